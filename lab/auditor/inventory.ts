@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Account } from '../aws/account.ts';
 import { GROUP_NAME_TAG } from '../aws/ec2/ec2.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { Groups } from '../cluster/simulation/groups.ts';
+import { Groups } from '../cluster/groups.ts';
 import type { Machine } from '../fleet.ts';
 import { nodeOf } from '../nodes.ts';
 

@@ -35,21 +35,6 @@ export class Cache<K extends Kind> {
     return this.#listeners.add(listener);
   }
 
-  /** Returns a look-up by `groupOf` that stays current. Listeners that are added later see it up to date. */
-  index(groupOf: (object: ObjectOf<K>) => string | undefined): (group: string) => ObjectOf<K>[] {
-    const groups = new Map<string | undefined, Map<string, ObjectOf<K>>>();
-    const add = (object: ObjectOf<K>) => {
-      const members = groups.get(groupOf(object)) ?? new Map<string, ObjectOf<K>>();
-      groups.set(groupOf(object), members.set(object.metadata.uid, object));
-    };
-    this.list().forEach(add);
-    this.onChange(({ type, object, previous }) => {
-      if (previous) groups.get(groupOf(previous))?.delete(previous.metadata.uid);
-      if (type !== 'deleted') add(object);
-    });
-    return (group) => [...(groups.get(group)?.values() ?? [])];
-  }
-
   put(object: ObjectOf<K>): void {
     const key = keyOf(object.metadata);
     const namesake = this.#objects.get(key);

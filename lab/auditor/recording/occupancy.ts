@@ -1,10 +1,10 @@
 import type { Pod, Ref } from '../../cluster/api.ts';
 import type { Change } from '../../cluster/cache.ts';
+import { groupBy, Groups } from '../../cluster/groups.ts';
 import { volumeIdsOf } from '../../cluster/simulation/ebs.ts';
 import { isFinished } from '../../cluster/simulation/pod-status.ts';
 import { MIRROR_ANNOTATION } from '../../cluster/simulation/settings.ts';
 import { PREFIX } from '../../names.ts';
-import { Groups } from '../../cluster/simulation/groups.ts';
 import { nodeOf } from '../../nodes.ts';
 import type { Inventory } from '../inventory.ts';
 import type { PodIdentity, Release } from '../timeline.ts';
@@ -28,6 +28,7 @@ export interface Tenant {
 export class Occupancy {
   readonly #watched: Watched;
   readonly #inventory: Inventory;
+  readonly #podsOn: (nodeName: string) => ReadonlySet<Pod>;
   /** By UID, oldest first. */
   readonly #tenants = new Map<string, Tenant>();
   readonly #tenantsByName = new Groups<Tenant>();
@@ -38,6 +39,7 @@ export class Occupancy {
     this.#watched = watched;
     this.#inventory = inventory;
     const { pods, volumeAttachments } = watched.cluster.caches;
+    this.#podsOn = groupBy(pods, ({ spec }) => spec?.nodeName);
     for (const object of pods.list()) this.#notePod({ object });
     pods.onChange((change) => this.#notePod(change));
     volumeAttachments.onChange(({ type, object: { metadata, spec } }) => {
@@ -73,9 +75,7 @@ export class Occupancy {
     const { cluster } = this.#watched;
     const { runningPods, attachedVolumeIds } = cluster.groundTruth(instanceId);
     const nodeName = nodeOf(cluster, instanceId)?.metadata.name;
-    const bound = cluster.caches.pods
-      .list()
-      .filter((pod) => nodeName !== undefined && pod.spec?.nodeName === nodeName && !isFinished(pod));
+    const bound = nodeName === undefined ? [] : [...this.#podsOn(nodeName)].filter((pod) => !isFinished(pod));
     const pods = [...new Map([...runningPods, ...bound].map((pod) => [pod.metadata.uid, pod])).values()];
 
     const staying = pods.filter((pod) => this.#mayStay(pod));

@@ -172,7 +172,7 @@ export class Runs {
   }
 
   #settingsOf({ input }: Execution, groupName: string | undefined): Settings {
-    const tags = findGroup(this.#watched, groupName)?.tags ?? {};
+    const tags = this.#watched.account.autoScaling.tagsOf(groupName ?? '') ?? {};
     return resolveSettings(this.#watched.deployment, settingsInTags(tags), input);
   }
 

@@ -20,10 +20,10 @@ export function findGroup({ account }: Watched, groupName: string | undefined): 
   return account.autoScaling.groups().find(({ name }) => name === groupName);
 }
 
-export function hasOptedIn(watched: Watched, groupName: string | undefined): boolean {
-  const group = findGroup(watched, groupName);
-  if (!group) return false;
-  return watched.deployment.groups.includes(group.name) || group.tags[OPT_IN_TAG] === CLUSTER_NAME;
+export function hasOptedIn({ account, deployment }: Watched, groupName = ''): boolean {
+  const tags = account.autoScaling.tagsOf(groupName);
+  if (!tags) return false;
+  return deployment.groups.includes(groupName) || tags[OPT_IN_TAG] === CLUSTER_NAME;
 }
 
 export function executionNameIn(arn: string): string {

@@ -112,6 +112,11 @@ export class AutoScaling {
     return this.#registry.group(name).view();
   }
 
+  /** Unlike a view, this copies no instance. Undefined if there is no such group. */
+  tagsOf(name: string): GroupView['tags'] | undefined {
+    return this.#registry.findGroup(name)?.tags;
+  }
+
   /** Undefined once the instance has left its group. */
   instance(instanceId: string): InstanceView | undefined {
     const found = this.#registry.findMember(instanceId);

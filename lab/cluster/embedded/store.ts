@@ -9,6 +9,7 @@ import {
   type Wire,
 } from '../api.ts';
 import { Cache, type Caches, createCaches } from '../cache.ts';
+import { groupBy } from '../groups.ts';
 import type { ErrorHandler } from '../listeners.ts';
 import { matchesFields, matchesLabels, parseFieldSelector, parseLabelSelector } from './selectors.ts';
 
@@ -19,27 +20,22 @@ export interface AnyObject {
   readonly status?: object;
 }
 
-interface Shelf {
-  readonly cache: Cache<Kind>;
-  readonly inNamespace: ((namespace: string) => AnyObject[]) | undefined;
-}
-
 /** In place of etcd. The caches are the storage, so none is ever behind, and no object in them is ever changed. */
 export class Store {
   readonly caches: Caches;
-  readonly #shelves: Record<Kind, Shelf>;
-  readonly #podsOn: (nodeName: string) => Pod[];
+  readonly #shelves: Record<Kind, Cache<Kind>>;
+  readonly #podsOn: (nodeName: string) => ReadonlySet<Pod>;
   #version = 0;
 
   constructor(onError: ErrorHandler) {
     this.caches = createCaches(onError);
     const named = Object.values(this.caches) as Cache<Kind>[];
-    const shelves = Object.entries(RESOURCES).map(([kind, { namespaced }]): [string, Shelf] => {
-      const cache = named.find((each) => each.kind === kind) ?? new Cache(kind as Kind, onError);
-      return [kind, { cache, inNamespace: namespaced && cache.index(({ metadata }) => metadata.namespace) }];
-    });
-    this.#shelves = Object.fromEntries(shelves) as Record<Kind, Shelf>;
-    this.#podsOn = this.caches.pods.index(({ spec }) => spec?.nodeName ?? '');
+    const shelves = (Object.keys(RESOURCES) as Kind[]).map((kind) => [
+      kind,
+      named.find((each) => each.kind === kind) ?? new Cache(kind, onError),
+    ]);
+    this.#shelves = Object.fromEntries(shelves) as Record<Kind, Cache<Kind>>;
+    this.#podsOn = groupBy(this.caches.pods, ({ spec }) => spec?.nodeName ?? '');
   }
 
   get version(): string {
@@ -47,7 +43,7 @@ export class Store {
   }
 
   cacheOf<K extends Kind>(kind: K): Cache<K> {
-    return this.#shelves[kind].cache as unknown as Cache<K>;
+    return this.#shelves[kind] as unknown as Cache<K>;
   }
 
   get<K extends Kind>(kind: K, { name, namespace }: Ref): ObjectOf<K> | undefined {
@@ -69,21 +65,19 @@ export class Store {
 
   put(kind: Kind, object: AnyObject): AnyObject {
     const versioned = this.#versioned(object);
-    this.#shelves[kind].cache.put(versioned);
+    this.#shelves[kind].put(versioned);
     return versioned;
   }
 
   remove(kind: Kind, lastState: AnyObject): AnyObject {
     const versioned = this.#versioned(lastState);
-    this.#shelves[kind].cache.remove(versioned);
+    this.#shelves[kind].remove(versioned);
     return versioned;
   }
 
   #candidates(kind: Kind, namespace: string | undefined, nodeName: string | undefined): AnyObject[] {
-    const { cache, inNamespace } = this.#shelves[kind];
-    if (nodeName === undefined)
-      return namespace !== undefined && inNamespace ? inNamespace(namespace) : cache.list();
-    return this.#podsOn(nodeName).filter(
+    if (nodeName === undefined) return this.#shelves[kind].list(RESOURCES[kind].namespaced && namespace);
+    return [...this.#podsOn(nodeName)].filter(
       ({ metadata }) => namespace === undefined || metadata.namespace === namespace,
     );
   }

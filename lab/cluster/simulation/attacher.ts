@@ -1,4 +1,5 @@
 import type { ObjectOf } from '../api.ts';
+import { groupBy } from '../groups.ts';
 import { type Context, timestamp } from './context.ts';
 import { DRIVER, volumeIdOf } from './ebs.ts';
 import { type Hardware, isOff } from './hardware.ts';
@@ -12,9 +13,9 @@ type VolumeAttachment = ObjectOf<'VolumeAttachment'>;
 /** The CSI attacher: it makes EC2 agree with the VolumeAttachments. Returns a function that stops it. */
 export function startAttacher(context: Context, hardware: Hardware): () => void {
   const { volumeAttachments, persistentVolumes, claims, csiNodes } = context.caches;
-  const onNode = volumeAttachments.index(({ spec }) => spec.nodeName);
-  const ofVolume = volumeAttachments.index(({ spec }) => spec.source.persistentVolumeName);
-  const thatAre = volumeAttachments.index(progressOf);
+  const onNode = groupBy(volumeAttachments, ({ spec }) => spec.nodeName);
+  const ofVolume = groupBy(volumeAttachments, ({ spec }) => spec.source.persistentVolumeName);
+  const thatAre = groupBy(volumeAttachments, progressOf);
   const controller = new Controller(context, volumeAttachments, () => {
     const attachment = new Attachment(context, hardware);
     return (object, timer) => attachment.reconcile(object, timer);

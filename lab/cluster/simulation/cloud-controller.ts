@@ -1,4 +1,5 @@
 import { isReady, type Node } from '../api.ts';
+import { groupBy } from '../groups.ts';
 import type { Context } from './context.ts';
 import type { Hardware } from './hardware.ts';
 import { Controller } from './loop.ts';
@@ -27,7 +28,7 @@ export function startCloudController(context: Context, hardware: Hardware): () =
     }
   }
 
-  const ofInstance = caches.nodes.index(instanceIdOf);
+  const ofInstance = groupBy(caches.nodes, instanceIdOf);
   const controller = new Controller(context, caches.nodes, () => reconcile);
   const unsubscribe = fleet.onMachineChange(({ instanceId }) => controller.wake(ofInstance(instanceId)));
   return () => {

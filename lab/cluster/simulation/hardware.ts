@@ -1,5 +1,5 @@
 import type { Fleet, Machine, MachineState } from '../../fleet.ts';
-import { Groups } from './groups.ts';
+import { Groups } from '../groups.ts';
 
 /** What is so in EC2, whatever Kubernetes believes: each machine's state, and where each volume is plugged in. */
 export class Hardware {

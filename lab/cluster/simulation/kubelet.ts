@@ -13,7 +13,7 @@ import { ANNOTATIONS, type Boot } from './settings.ts';
 
 export interface KubeletContext extends Context {
   readonly hardware: Hardware;
-  readonly podsOn: (nodeName: string) => Pod[];
+  readonly podsOn: (nodeName: string) => ReadonlySet<Pod>;
 }
 
 /** The kubelet of one machine, from one boot until the VM stops running. */

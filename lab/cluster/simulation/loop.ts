@@ -110,8 +110,9 @@ export class Controller<K extends Kind> {
     });
   }
 
-  wake(objects: readonly ObjectOf<K>[]): void {
-    for (const { metadata } of objects) this.#workers.get(metadata.uid)?.loop.wake();
+  wake(objects: Iterable<ObjectOf<K>>): void {
+    // Copied, since a worker may change the set that it came from.
+    for (const { metadata } of [...objects]) this.#workers.get(metadata.uid)?.loop.wake();
   }
 
   stop(): void {

@@ -1,4 +1,5 @@
 import type { Draft, ObjectOf } from '../api.ts';
+import { groupBy } from '../groups.ts';
 import type { Context } from './context.ts';
 import { DRIVER, ZONE_LABEL } from './ebs.ts';
 import { Controller, type Reconcile } from './loop.ts';
@@ -12,7 +13,7 @@ type Claim = ObjectOf<'PersistentVolumeClaim'>;
 /** The CSI provisioner: it makes a volume for each claim, and deletes released ones. Returns a function that stops it. */
 export function startProvisioner(context: Context): () => void {
   const { claims, persistentVolumes, nodes } = context.caches;
-  const unboundOf = claims.index(({ metadata, spec }) =>
+  const unboundOf = groupBy(claims, ({ metadata, spec }) =>
     spec?.volumeName ? undefined : metadata.annotations?.[WANTED_PROVISIONER],
   );
   const provisioning = new Controller(context, claims, () => provisionOnce(context));

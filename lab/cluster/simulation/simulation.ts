@@ -4,7 +4,7 @@ import { startAttacher } from './attacher.ts';
 import { startCloudController } from './cloud-controller.ts';
 import type { Context } from './context.ts';
 import { claimKeysOf, installDriver } from './ebs.ts';
-import { groupBy, Groups } from './groups.ts';
+import { groupBy, Groups } from '../groups.ts';
 import { Hardware, isOff } from './hardware.ts';
 import { Kubelet, type KubeletContext } from './kubelet.ts';
 import { startProvisioner } from './provisioner.ts';
@@ -40,7 +40,8 @@ export class Simulation {
   private constructor(context: Context) {
     const { fleet, caches } = context;
     const hardware = new Hardware(fleet);
-    this.#context = { ...context, hardware, podsOn: caches.pods.index(({ spec }) => spec?.nodeName) };
+    const podsOn = groupBy(caches.pods, ({ spec }) => spec?.nodeName);
+    this.#context = { ...context, hardware, podsOn };
     for (const machine of fleet.machines()) this.#onMachineChange(machine);
 
     const podsWaitingFor = groupBy(caches.pods, (pod) =>

@@ -1,6 +1,6 @@
 import type { V1OwnerReference } from '@kubernetes/client-node';
 import type { Kind } from '../../api.ts';
-import { groupBy } from '../../simulation/groups.ts';
+import { groupBy } from '../../groups.ts';
 import { keyOf, KINDS, lookUp, type Metadata } from './objects.ts';
 import { Queue } from './queue.ts';
 import type { World } from './world.ts';

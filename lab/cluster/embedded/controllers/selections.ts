@@ -1,6 +1,6 @@
 import type { V1LabelSelector } from '@kubernetes/client-node';
 import type { Pod } from '../../api.ts';
-import { Groups } from '../../simulation/groups.ts';
+import { Groups } from '../../groups.ts';
 import { isSame } from './objects.ts';
 import { matchesLabels } from '../selectors.ts';
 

@@ -1,7 +1,7 @@
 import { isReady, type Node, type Pod } from '../../api.ts';
 import type { Change } from '../../cache.ts';
 import { claimKeysOf } from '../../simulation/ebs.ts';
-import { groupBy } from '../../simulation/groups.ts';
+import { groupBy } from '../../groups.ts';
 import { isFinished } from '../../simulation/pod-status.ts';
 import type { ControllerContext } from './context.ts';
 import { isSame } from './objects.ts';
@@ -19,7 +19,7 @@ export function createWorld(context: ControllerContext): World {
   return {
     ...context,
     startedMs: context.clock.now(),
-    podsOn: groupBy(pods, ({ spec }) => (spec?.nodeName ? [spec.nodeName] : [])),
+    podsOn: groupBy(pods, ({ spec }) => spec?.nodeName),
     podsUsing: groupBy(pods, claimKeysOf),
     podsOf: groupBy(pods, ({ metadata }) => metadata.ownerReferences?.map(({ uid }) => uid) ?? []),
   };

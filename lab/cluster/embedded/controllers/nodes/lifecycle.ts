@@ -1,7 +1,7 @@
 import { isReady, type Node } from '../../../api.ts';
 import { timestamp } from '../../../simulation/context.ts';
 import { ZONE_LABEL } from '../../../simulation/ebs.ts';
-import { groupBy } from '../../../simulation/groups.ts';
+import { groupBy } from '../../../groups.ts';
 import { BEATING_ANNOTATION, NODE_LEASE_NAMESPACE } from '../../../simulation/heartbeat.ts';
 import { setTaints } from '../../../simulation/node.ts';
 import { setPodCondition } from '../objects.ts';

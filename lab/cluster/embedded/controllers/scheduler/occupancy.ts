@@ -1,6 +1,6 @@
 import type { V1LabelSelector, V1PodAffinityTerm } from '@kubernetes/client-node';
 import type { Node, Pod } from '../../../api.ts';
-import { Groups } from '../../../simulation/groups.ts';
+import { Groups } from '../../../groups.ts';
 import { addTo, Selections } from '../selections.ts';
 import { matchesLabels } from '../../selectors.ts';
 import { addResources, allocatableOf, noResources, requestsOf, type Resources } from './resources.ts';

@@ -1,5 +1,5 @@
 import { isReady } from '../../../api.ts';
-import { Groups } from '../../../simulation/groups.ts';
+import { Groups } from '../../../groups.ts';
 import { isSame } from '../objects.ts';
 import { nextScan, Queue } from '../queue.ts';
 import { isOutOfService, type World } from '../world.ts';

@@ -1,5 +1,5 @@
 import type { ObjectOf } from '../../../api.ts';
-import { groupBy } from '../../../simulation/groups.ts';
+import { groupBy } from '../../../groups.ts';
 import { SELECTED_NODE, WANTED_PROVISIONER } from '../../../simulation/provisioner.ts';
 import { keyOf, lookUp } from '../objects.ts';
 import { Queue } from '../queue.ts';

@@ -1,5 +1,5 @@
 import type { Pod } from '../../../api.ts';
-import { Groups } from '../../../simulation/groups.ts';
+import { Groups } from '../../../groups.ts';
 import { isFinished } from '../../../simulation/pod-status.ts';
 import { keyOf } from '../objects.ts';
 import type { World } from '../world.ts';

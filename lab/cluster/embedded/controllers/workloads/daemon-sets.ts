@@ -1,5 +1,5 @@
 import type { ObjectOf, Pod } from '../../../api.ts';
-import { groupBy, Groups } from '../../../simulation/groups.ts';
+import { groupBy, Groups } from '../../../groups.ts';
 import { isFinished } from '../../../simulation/pod-status.ts';
 import { controllerOf, isSame, keyOf, lookUp, reportCounts } from '../objects.ts';
 import { Queue } from '../queue.ts';

@@ -1,5 +1,5 @@
 import { isReady, type ObjectOf, type Pod } from '../../../api.ts';
-import { groupBy } from '../../../simulation/groups.ts';
+import { groupBy } from '../../../groups.ts';
 import { controlledBy, controllerOf, isSame, keyOf, lookUp, reportCounts } from '../objects.ts';
 import { Queue } from '../queue.ts';
 import { isActive, isGoing, type World } from '../world.ts';

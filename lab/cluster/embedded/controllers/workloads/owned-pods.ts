@@ -1,6 +1,6 @@
 import type { V1PodTemplateSpec } from '@kubernetes/client-node';
 import { type Draft, isReady, type Pod, type Wire } from '../../../api.ts';
-import type { Groups } from '../../../simulation/groups.ts';
+import type { Groups } from '../../../groups.ts';
 import { controlledBy, controllerOf, keyOf, type Metadata } from '../objects.ts';
 import { isActive, type World } from '../world.ts';
 

@@ -1,5 +1,5 @@
 import type { Draft, ObjectOf, Pod } from '../../../api.ts';
-import { Groups } from '../../../simulation/groups.ts';
+import { Groups } from '../../../groups.ts';
 import { isFinished } from '../../../simulation/pod-status.ts';
 import { controllerOf, isSame, keyOf, lookUp, reportCounts } from '../objects.ts';
 import { Queue } from '../queue.ts';

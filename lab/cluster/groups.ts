@@ -1,5 +1,5 @@
-import type { Kind, ObjectOf } from '../api.ts';
-import type { Cache } from '../cache.ts';
+import type { Kind, ObjectOf } from './api.ts';
+import type { Cache } from './cache.ts';
 
 const NONE: ReadonlySet<never> = new Set();
 
@@ -23,12 +23,13 @@ export class Groups<Member> {
   }
 }
 
-/** Like `Cache.index`, for objects that are in any number of groups. A look-up copies nothing, and so is live. */
+/** A look-up that stays current, and copies nothing. Listeners that are added later see it up to date. */
 export function groupBy<K extends Kind>(
   cache: Cache<K>,
-  groupsOf: (object: ObjectOf<K>) => readonly string[],
+  namesOf: (object: ObjectOf<K>) => string | readonly string[] | undefined,
 ): (group: string) => ReadonlySet<ObjectOf<K>> {
   const groups = new Groups<ObjectOf<K>>();
+  const groupsOf = (object: ObjectOf<K>) => [namesOf(object) ?? []].flat();
   const add = (object: ObjectOf<K>) => {
     for (const group of groupsOf(object)) groups.add(group, object);
   };
