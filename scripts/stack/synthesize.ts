@@ -17,7 +17,7 @@ export interface Synthesized {
   readonly definitions: Readonly<Record<MachineId, string>>;
 }
 
-/** It writes to a temporary folder, which CDK removes on exit, and copies no bundle there. */
+/** It copies no bundle to its temporary folder. CDK removes that on exit, which a test's worker never reaches. */
 export function scratchApp({ context, ...props }: AppProps = {}): App {
   return new App({
     builtinCloudFormationValidation: false,

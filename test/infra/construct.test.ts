@@ -7,11 +7,14 @@ import * as eksV2 from 'aws-cdk-lib/aws-eks-v2';
 import { ManagedPolicy, Role } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { LayerVersion } from 'aws-cdk-lib/aws-lambda';
-import { describe, expect, it } from 'vitest';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
+import { afterAll, describe, expect, it } from 'vitest';
 import { rbacManifests } from '../../core/rbac.ts';
 import { Unmoor } from '../../infra/index.ts';
 import { scratchApp } from '../../scripts/stack/synthesize.ts';
 import { ReadableTemplate } from '../../scripts/stack/template.ts';
+
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 const ROLE_ARN = 'arn:aws:iam::123456789012:role/kubectl';
 const SERVICE_TOKEN = 'arn:aws:lambda:us-east-1:123456789012:function:kubectl';

@@ -1,9 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { rootCertificates } from 'node:tls';
-import { describe, expect, it } from 'vitest';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
+import { afterAll, describe, expect, it } from 'vitest';
 import { readConfig } from '../../infra/config.ts';
 import { propsFromContext } from '../../infra/context.ts';
 import { synthesize } from '../../scripts/stack/synthesize.ts';
+
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 const [pem = ''] = rootCertificates;
 const endpoint = 'https://api.prod.example';

@@ -1,8 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import { expect, it } from 'vitest';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
+import { afterAll, expect, it } from 'vitest';
 import { ERROR_NAMES } from '../../core/errors.ts';
 import { ALARMS } from '../../infra/monitoring/alarms.ts';
 import { generatePages } from '../../scripts/docs/pages.ts';
+
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 it('keeps the diagrams, tables and examples up to date', async () => {
   for (const { path, text } of await generatePages()) {

@@ -1,10 +1,13 @@
 import { Template } from 'aws-cdk-lib/assertions';
-import { describe, expect, it } from 'vitest';
+import { CloudAssembly } from 'aws-cdk-lib/cx-api';
+import { afterAll, describe, expect, it } from 'vitest';
 import { deploymentSchema } from '../../core/deployment.ts';
 import type { UnmoorProps } from '../../infra/index.ts';
 import { VARIANTS } from '../../scripts/stack/variants.ts';
 import { synthesize } from '../../scripts/stack/synthesize.ts';
 import { ReadableTemplate, statementsOf } from '../../scripts/stack/template.ts';
+
+afterAll(() => CloudAssembly.cleanupTemporaryDirectories());
 
 const templateOf = (props: UnmoorProps) => new ReadableTemplate(synthesize(props).template);
 
