@@ -25,7 +25,8 @@ const setup = new Setup();
 export const handler = lambdaHandler(inventorySchema, async (inventory) => {
   const attempt = attemptAs(inventory);
   const groups = autoScaling.optedInGroups(deployment);
-  const cluster = attempt(checkCluster);
+  const inspector = connectToCluster().then((connection) => new Inspector(connection));
+  const cluster = attempt(async () => checkCluster(await inspector));
   const inCluster = async (check: Check): Promise<Verdict[]> =>
     (await cluster).every(({ status }) => status === 'ok')
       ? attempt(check)
@@ -33,14 +34,14 @@ export const handler = lambdaHandler(inventorySchema, async (inventory) => {
 
   const checks = {
     cluster,
-    rbac: inCluster(checkPermissions),
+    rbac: inCluster(async () => checkPermissions(await inspector)),
     rules: attempt(async () =>
       judgeRules(await pMap(inventory.rules, (name) => setup.rule(name), FEW_AT_A_TIME)),
     ),
     machines: attempt(checkMachines),
     groups: attempt(async () => checkGroups(await groups)),
     leftovers: inCluster(async () => checkLeftovers(await groups, inventory)),
-    drainers: inCluster(async () => checkDrainers(await groups)),
+    drainers: inCluster(async () => checkDrainers(await inspector, await groups)),
     alerts: attempt(checkAlerts),
   };
   const done = await pMap(
@@ -59,17 +60,15 @@ function attemptAs({ roleArn }: Inventory): (check: Check) => Promise<Verdict[]>
     });
 }
 
-async function checkCluster(): Promise<Verdict[]> {
+async function checkCluster(inspector: Inspector): Promise<Verdict[]> {
   // Not /version, which may answer even those whom the cluster does not know.
-  const inspector = new Inspector(await connectToCluster());
   await inspector.isAllowed({ apiGroup: '', resource: 'nodes', verb: 'get', namespace: undefined });
   return [
     { status: 'ok', message: `The API server of ${deployment.cluster} answers, and knows the handlers.` },
   ];
 }
 
-async function checkPermissions(): Promise<Verdict[]> {
-  const inspector = new Inspector(await connectToCluster());
+async function checkPermissions(inspector: Inspector): Promise<Verdict[]> {
   const needed = neededPermissions();
   const allowed = await pMap(needed, (permission) => inspector.isAllowed(permission), FEW_AT_A_TIME);
   return judgePermissions(
@@ -79,9 +78,10 @@ async function checkPermissions(): Promise<Verdict[]> {
 }
 
 async function checkGroups(groups: readonly Group[]): Promise<Verdict[]> {
-  const judge = async (group: Group) => judgeGroup(deployment, group, await setup.hooksOf(group.name));
+  const judge = async (group: Group) =>
+    judgeGroup(deployment, group, await autoScaling.hookSetups(group.name));
   const [tagged, verdicts] = await Promise.all([
-    setup.groupsWithTag(OPT_IN_TAG),
+    autoScaling.groupsWithTag(OPT_IN_TAG),
     pMap(groups, judge, FEW_AT_A_TIME),
   ]);
   return [...judgeOptIn(deployment, groups, tagged), ...verdicts.flat()];
@@ -105,8 +105,7 @@ async function checkLeftovers(groups: readonly Group[], { sweep }: Inventory): P
   );
 }
 
-async function checkDrainers(groups: readonly Group[]): Promise<Verdict[]> {
-  const inspector = new Inspector(await connectToCluster());
+async function checkDrainers(inspector: Inspector, groups: readonly Group[]): Promise<Verdict[]> {
   const withTagKeys = async ({ name, tags }: Group) => ({
     name,
     tagKeys: [...Object.keys(tags), ...(await setup.instanceTagKeysOf(name))],

@@ -3,8 +3,10 @@ import type {
   AutoScalingInstanceDetails,
   Instance,
   LaunchTemplateSpecification,
+  LifecycleHook,
 } from '@aws-sdk/client-auto-scaling';
-import type { Group, Member, TemplateReference } from '../../core/group.ts';
+import type { HookSetup } from '../../core/doctor/groups.ts';
+import type { Group, Hook, Member, TemplateReference } from '../../core/group.ts';
 
 export function toGroup(group: AutoScalingGroup): Group {
   const mixed = group.MixedInstancesPolicy?.LaunchTemplate;
@@ -45,4 +47,15 @@ export function toMember(instance: Instance | AutoScalingInstanceDetails): Membe
 function toTemplate(template: LaunchTemplateSpecification | undefined): TemplateReference | undefined {
   const id = template?.LaunchTemplateId;
   return id === undefined ? undefined : { id, version: template?.Version ?? '$Default' };
+}
+
+export function toHook(hook: LifecycleHook): Hook {
+  const { LifecycleHookName = '', HeartbeatTimeout = 3600, GlobalTimeout = 100 * HeartbeatTimeout } = hook;
+  return { name: LifecycleHookName, heartbeatSeconds: HeartbeatTimeout, limitSeconds: GlobalTimeout };
+}
+
+export function toHookSetup(hook: LifecycleHook): HookSetup {
+  const { name, heartbeatSeconds } = toHook(hook);
+  const { LifecycleTransition = '', DefaultResult = 'ABANDON' } = hook;
+  return { name, heartbeatSeconds, transition: LifecycleTransition, defaultResult: DefaultResult };
 }

@@ -5,6 +5,7 @@ import {
   DescribeLifecycleHooksCommand,
   DescribeScalingActivitiesCommand,
   LaunchInstancesCommand,
+  type LifecycleHook,
   paginateDescribeAutoScalingGroups,
   paginateDescribeAutoScalingInstances,
   RecordLifecycleActionHeartbeatCommand,
@@ -15,11 +16,12 @@ import {
   UpdateAutoScalingGroupCommand,
   type DescribeAutoScalingGroupsCommandInput,
 } from '@aws-sdk/client-auto-scaling';
+import type { HookSetup } from '../../core/doctor/groups.ts';
 import type { Group, Hook, Member } from '../../core/group.ts';
 import { OPT_IN_TAG } from '../../core/names.ts';
 import type { Instant } from '../../core/time.ts';
 import { inBatches } from '../batches.ts';
-import { toGroup, toMember } from './auto-scaling-views.ts';
+import { toGroup, toHook, toHookSetup, toMember } from './auto-scaling-views.ts';
 import { awsCall, awsList, type AwsTarget, clientConfig, unlessRefused } from './call.ts';
 
 /** One hook's hold on one instance. */
@@ -57,6 +59,11 @@ export class AutoScaling {
       : tagged;
   }
 
+  /** Whatever the tag's value is, and without their members. */
+  groupsWithTag(key: string): Promise<Group[]> {
+    return this.#groups({ Filters: [{ Name: 'tag-key', Values: [key] }], IncludeInstances: false });
+  }
+
   /** Those of the instances that are in the group. */
   async members(groupName: string, instanceIds: readonly string[]): Promise<Member[]> {
     const instances = await this.#instances(instanceIds);
@@ -69,16 +76,14 @@ export class AutoScaling {
   }
 
   async terminationHooks(groupName: string): Promise<Hook[]> {
-    const { LifecycleHooks = [] } = await awsCall('DescribeLifecycleHooks', () =>
-      this.#client.send(new DescribeLifecycleHooksCommand({ AutoScalingGroupName: groupName })),
-    );
-    return LifecycleHooks.filter(
-      (hook) => hook.LifecycleTransition === 'autoscaling:EC2_INSTANCE_TERMINATING',
-    ).map(({ LifecycleHookName = '', HeartbeatTimeout = 3600, GlobalTimeout = 100 * HeartbeatTimeout }) => ({
-      name: LifecycleHookName,
-      heartbeatSeconds: HeartbeatTimeout,
-      limitSeconds: GlobalTimeout,
-    }));
+    return (await this.#hooks(groupName))
+      .filter((hook) => hook.LifecycleTransition === 'autoscaling:EC2_INSTANCE_TERMINATING')
+      .map(toHook);
+  }
+
+  /** Every hook, of launches too. */
+  async hookSetups(groupName: string): Promise<HookSetup[]> {
+    return (await this.#hooks(groupName)).map(toHookSetup);
   }
 
   /** The latest hundred, newest first. */
@@ -197,6 +202,13 @@ export class AutoScaling {
       const pages = paginateDescribeAutoScalingInstances({ client: this.#client }, { InstanceIds });
       return awsList('DescribeAutoScalingInstances', pages, (page) => page.AutoScalingInstances);
     });
+  }
+
+  async #hooks(groupName: string): Promise<LifecycleHook[]> {
+    const { LifecycleHooks = [] } = await awsCall('DescribeLifecycleHooks', () =>
+      this.#client.send(new DescribeLifecycleHooksCommand({ AutoScalingGroupName: groupName })),
+    );
+    return LifecycleHooks;
   }
 
   #groups(input: DescribeAutoScalingGroupsCommandInput): Promise<Group[]> {

@@ -1,8 +1,3 @@
-import {
-  AutoScalingClient,
-  DescribeLifecycleHooksCommand,
-  paginateDescribeAutoScalingGroups,
-} from '@aws-sdk/client-auto-scaling';
 import { EC2Client, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import {
   DescribeRuleCommand,
@@ -11,14 +6,10 @@ import {
 } from '@aws-sdk/client-eventbridge';
 import { GetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { RuleState } from '../../core/doctor/access.ts';
-import type { HookSetup } from '../../core/doctor/groups.ts';
-import type { Group } from '../../core/group.ts';
-import { toGroup } from './auto-scaling-views.ts';
 import { awsCall, awsList, clientConfig, unlessRefused } from './call.ts';
 
 /** Reads how the account is set up around unmoor. Only the doctor needs this. */
 export class Setup {
-  readonly #autoScaling = new AutoScalingClient(clientConfig({}));
   readonly #ec2 = new EC2Client(clientConfig({}));
   readonly #events = new EventBridgeClient(clientConfig({}));
   readonly #sns = new SNSClient(clientConfig({}));
@@ -32,24 +23,6 @@ export class Setup {
       hasFunctionTarget: Targets.some(({ Arn }) => Arn?.includes(':function:')),
     }));
     return { name, found: await unlessRefused(read, ['ResourceNotFoundException'], undefined) };
-  }
-
-  async hooksOf(groupName: string): Promise<HookSetup[]> {
-    const { LifecycleHooks = [] } = await awsCall('DescribeLifecycleHooks', () =>
-      this.#autoScaling.send(new DescribeLifecycleHooksCommand({ AutoScalingGroupName: groupName })),
-    );
-    return LifecycleHooks.map((hook) => ({
-      name: hook.LifecycleHookName ?? '',
-      transition: hook.LifecycleTransition ?? '',
-      heartbeatSeconds: hook.HeartbeatTimeout ?? 3600,
-      defaultResult: hook.DefaultResult ?? 'ABANDON',
-    }));
-  }
-
-  groupsWithTag(key: string): Promise<Group[]> {
-    const input = { Filters: [{ Name: 'tag-key', Values: [key] }], IncludeInstances: false };
-    const pages = paginateDescribeAutoScalingGroups({ client: this.#autoScaling }, input);
-    return awsList('DescribeAutoScalingGroups', pages, (page) => page.AutoScalingGroups?.map(toGroup));
   }
 
   /** A launch template can tag the instances with what the group itself lacks. */
