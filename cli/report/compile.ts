@@ -52,21 +52,7 @@ async function reportOnRoll(execution: string, entries: HistoryEntry[], read: Re
   };
 
   const named = digestRoll(execution, entries);
-  const chain: RollDigest[] = [];
-  const follow = async (first: string | undefined) => {
-    for (let arn = first; arn !== undefined && !chain.some((link) => link.execution === arn);) {
-      const link =
-        arn === execution
-          ? named
-          : await readOrNote(arn).then((history) => history && digestRoll(String(arn), history));
-      if (link) chain.push(link);
-      arn = link?.continuedIn;
-    }
-  };
-  await follow(firstExecutionOf(entries));
-  // The earlier ones may have expired.
-  await follow(execution);
-
+  const chain = await chainOf(named, firstExecutionOf(entries), readOrNote);
   const news = chain.flatMap((link) => link.news);
   const boots = replacementBoots(news);
   const recoveries = new Map(
@@ -95,6 +81,30 @@ async function reportOnRoll(execution: string, entries: HistoryEntry[], read: Re
       gaps,
     }),
   };
+}
+
+/** The roll's executions in order, less those whose history has expired. */
+async function chainOf(
+  named: RollDigest,
+  first: string | undefined,
+  read: ReadHistory,
+): Promise<RollDigest[]> {
+  async function linkAt(arn: string): Promise<RollDigest | undefined> {
+    if (arn === named.execution) return named;
+    const history = await read(arn);
+    return history && digestRoll(arn, history);
+  }
+
+  const chain = new Map<string, RollDigest>();
+  // The walk from the first ends at a gap, and may never reach the named one.
+  for (let arn of [first, named.execution]) {
+    while (arn !== undefined && !chain.has(arn)) {
+      const link = await linkAt(arn);
+      if (link) chain.set(arn, link);
+      arn = link?.continuedIn;
+    }
+  }
+  return [...chain.values()];
 }
 
 /** A retirement sees neither its replacement boot, nor a pod that takes longer to come back than its VM to go. */
