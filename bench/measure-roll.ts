@@ -2,12 +2,14 @@ import { retirementResultSchema } from '../core/retirement/result.ts';
 import { measureDowntime, type Outage } from '../lab/downtime.ts';
 import type { Invocation } from '../lab/invocation.ts';
 import type { Lab, LabOptions } from '../lab/lab.ts';
+import type { InvocationRecord } from '../lab/stack/lambda/embedded/runtime.ts';
 import type { Execution } from '../lab/stack/states/execution.ts';
 import { billedTransitions, centsForCall, centsForTransitions } from './cost.ts';
 import { REALISTIC_DELAYS } from '../lab/realistic-delays.ts';
 import { type Departure, watchDepartures } from './departures.ts';
 import { deployFleet, type Fleet } from './fleet.ts';
 import type { RollWindow } from './floor.ts';
+import { answeredBytesOf } from './memory/recording.ts';
 import { roll, untilIdle, withLab } from './setup.ts';
 import { countEach, largest, sum } from './statistics.ts';
 
@@ -33,6 +35,8 @@ export interface RollMeasurement {
   readonly spending: readonly Spending[];
   /** How often each kind of request was made. */
   readonly requests: Record<'aws' | 'kubernetes', ReadonlyMap<string, number>>;
+  /** The size of all the answers to them. */
+  readonly answeredBytes: number;
   readonly largestStateBytes: number;
   readonly longestHistory: number;
   readonly brokenPromises: number;
@@ -44,7 +48,13 @@ export function measureRoll(
   window: RollWindow,
   options: Pick<LabOptions, 'onInvocationEnd'> = {},
 ): Promise<RollMeasurement> {
-  return withLab({ groups: [{ name: GROUP, desiredCapacity: nodes }], ...options }, async (lab) => {
+  let answeredBytes = 0;
+  function onInvocationEnd(record: InvocationRecord): void {
+    answeredBytes += answeredBytesOf(record);
+    options.onInvocationEnd?.(record);
+  }
+
+  return withLab({ groups: [{ name: GROUP, desiredCapacity: nodes }], onInvocationEnd }, async (lab) => {
     const { account, clock, stack } = lab;
     const fleet = await deployFleet(lab, GROUP);
     const [meter, departures] = [measureDowntime(lab), watchDepartures(lab)];
@@ -52,7 +62,7 @@ export function measureRoll(
     stack.lambda.onInvocation((invocation) => invocations.push(invocation));
 
     account.ec2.launchTemplates.addVersion(GROUP);
-    const startedAt = clock.now();
+    const [startedAt, answeredBefore] = [clock.now(), answeredBytes];
     await roll(lab, { group: GROUP, ...window });
     const seconds = (clock.now() - startedAt) / 1000;
     await untilIdle(lab);
@@ -67,6 +77,7 @@ export function measureRoll(
       outages: meter.outages(),
       spending: spendingOf(lab, invocations),
       requests: requestsSince(lab, startedAt),
+      answeredBytes: answeredBytes - answeredBefore,
       largestStateBytes: largest(executions.map(({ largestStateBytes }) => largestStateBytes)),
       longestHistory: largest(executions.map(({ history }) => history.length)),
       brokenPromises: lab.auditor.violations().length,

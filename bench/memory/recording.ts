@@ -23,8 +23,7 @@ export class HeaviestInvocations {
     for (const exchange of exchanges.filter(({ request }) => REMEMBERED_CALLS.test(callOf(request))))
       this.#remembered.set(keyOf(exchange.request), exchange);
 
-    const replies = exchanges.map(({ answer }) => (typeof answer === 'object' ? answer.body.length : 0));
-    const readBytes = request.payload.length + sum(replies);
+    const readBytes = request.payload.length + answeredBytesOf(record);
     if (readBytes <= (this.#byHandler.get(settings.folder)?.readBytes ?? 0)) return;
     const recall = (asked: WireRequest) => this.#remembered.get(keyOf(asked));
     this.#byHandler.set(settings.folder, { ...record, readBytes, recall });
@@ -33,6 +32,10 @@ export class HeaviestInvocations {
   recordings(): Recording[] {
     return [...this.#byHandler.values()];
   }
+}
+
+export function answeredBytesOf({ exchanges }: InvocationRecord): number {
+  return sum(exchanges.map(({ answer }) => (typeof answer === 'object' ? answer.body.length : 0)));
 }
 
 /** The request, less its arguments in the body. */

@@ -24,6 +24,8 @@ export interface Footprint {
   readonly readBytes: number;
   /** The process's largest resident set. */
   readonly peakBytes: number;
+  /** Of the call that used the most. */
+  readonly processorSeconds: number;
 }
 
 /** Fails unless every call returns what the recorded one did, so a handler cannot look small by ending early. */
@@ -52,7 +54,7 @@ export async function replay(record: Recording): Promise<Footprint> {
       const { port } = server.address() as AddressInfo;
       await ask('isolate', { port, key: key.toString('hex'), now: endedAt });
       await ask('load', { url: pathToFileURL(join(settings.folder, 'index.mjs')).href });
-      let peakBytes = 0;
+      let [peakBytes, processorSeconds] = [0, 0];
       for (let call = 0; call < CALLS; call++) {
         unused = new Set(exchanges);
         const outcome = await ask('invoke', request);
@@ -63,8 +65,9 @@ export async function replay(record: Recording): Promise<Footprint> {
             `In its replay, ${handler} returned something else: ${outcome.reply.payload.slice(0, 500)}`,
           );
         peakBytes = outcome.peakBytes;
+        processorSeconds = Math.max(processorSeconds, outcome.processorSeconds);
       }
-      return { handler, readBytes: record.readBytes, peakBytes };
+      return { handler, readBytes: record.readBytes, peakBytes, processorSeconds };
     });
   } finally {
     server.close().closeAllConnections();

@@ -16,7 +16,7 @@ export interface Commands {
   load: { input: { url: string }; output: { wallMilliseconds: number; processorMilliseconds: number } };
   /** Every connection goes to this loopback port, over TLS with a shared key, and the clock stands at `now`. */
   isolate: { input: { port: number; key: string; now: number }; output: object };
-  invoke: { input: HandlerRequest; output: { reply: Reply; peakBytes: number } };
+  invoke: { input: HandlerRequest; output: { reply: Reply; peakBytes: number; processorSeconds: number } };
 }
 
 let handler: Handler;
@@ -45,10 +45,12 @@ const commands: {
   },
 
   async invoke(request) {
+    const usedBefore = process.cpuUsage();
     const reply = await replyOf(() =>
       handler(JSON.parse(request.payload), contextOf(request, process.env, Date)),
     );
-    return { reply, peakBytes: 1024 * peakKibibytes() };
+    const { user, system } = process.cpuUsage(usedBefore);
+    return { reply, peakBytes: 1024 * peakKibibytes(), processorSeconds: (user + system) / 1e6 };
   },
 };
 

@@ -110,6 +110,7 @@ function comparison(rolls: readonly RollMeasurement[]): Table {
       row('AWS requests per node', (roll) => perNode(roll, roll.requests.aws.values())),
       row('Kubernetes requests per node', (roll) => perNode(roll, roll.requests.kubernetes.values())),
       row('Both', (roll) => perNode(roll, allRequests(roll))),
+      row('MB of answers per node', (roll) => perNode(roll, [roll.answeredBytes / 1e6])),
     ],
   };
 }
@@ -128,14 +129,20 @@ function commonestRequests(small: RollMeasurement, large: RollMeasurement): Tabl
 
 function memoryTable(footprints: readonly Footprint[]): Table {
   return {
-    columns: [`The largest of ${footprints.length} handlers`, 'MB read in one call', 'Peak MB'],
+    columns: [
+      `The largest of ${footprints.length} handlers`,
+      'MB read in one call',
+      'Peak MB',
+      'Processor seconds',
+    ],
     rows: footprints
       .toSorted((a, b) => b.peakBytes - a.peakBytes)
       .slice(0, ROWS_SHOWN)
-      .map(({ handler, readBytes, peakBytes }) => [
+      .map(({ handler, readBytes, peakBytes, processorSeconds }) => [
         handler,
         rounded(readBytes / 1e6),
         rounded(peakBytes / 1e6, 0),
+        rounded(processorSeconds),
       ]),
   };
 }
