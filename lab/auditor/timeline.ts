@@ -86,6 +86,8 @@ interface InstanceFact extends Fact {
 export interface Departure extends InstanceFact {
   /** How long unmoor's hook can hold it, if its group has that hook. */
   readonly hookLimitSeconds?: number;
+  /** Set if its node was Ready, and no roll ended it. */
+  readonly takenMember?: Member;
 }
 
 /** A running VM was let go, with what was still on it. */
@@ -162,6 +164,8 @@ export interface Call extends Fact {
   /** Whether the group that it was aimed at had opted in. Absent if it was aimed at none. */
   readonly optedIn?: boolean;
   readonly hookName?: string;
+  /** A heartbeat that had no effect, sent just after a read of AWS, or a whole stage, had failed. */
+  readonly isBlindHeartbeat?: boolean;
   readonly refusedBy?: 'IAM' | 'RBAC';
   readonly touchesFinalizers?: boolean;
 }

@@ -2,6 +2,9 @@ import { type Cordon, type Member, type Roll, runOf, type Timeline } from '../ti
 import type { Violation } from '../violation.ts';
 import { surgeBegan } from './surge.ts';
 
+/** From the roll's look at a replacement to its retirement's cordon. */
+const DECISION_MS = 10_000;
+
 /** A roll cordons a node only once a replacement of its own is Ready, in the same zone if the node has volumes. */
 export function* capacityFirst(timeline: Timeline): Iterable<Violation> {
   for (const cordon of timeline.cordons) {
@@ -31,15 +34,23 @@ function whatWasLacking(timeline: Timeline, roll: Roll, cordon: Cordon): string 
     const run = runOf(timeline, it);
     return run?.roll === roll && (run.result !== undefined || (run.stoppedAt ?? Infinity) > cordon.time);
   });
-  const replacements = [...earlier, cordon].flatMap(({ readyMembers }) => readyMembers).filter(isNew);
+  const replacements = [...earlier, cordon].flatMap((it) => membersCountedOn(timeline, it)).filter(isNew);
   const replaced = earlier.map(({ member }) => member).filter((member) => !isNew(member));
   if (unitsOf(replacements) <= unitsOf(replaced)) return 'its replacement was Ready';
 
   const { zone } = cordon.member;
-  const hasRoom = cordon.readyMembers.some((member) => isNew(member) && member.zone === zone);
+  const hasRoom = membersCountedOn(timeline, cordon).some((member) => isNew(member) && member.zone === zone);
   return cordon.hasVolumes && !hasRoom
     ? `a replacement was Ready in ${zone}, where its volumes are`
     : undefined;
+}
+
+/** Those that were Ready, and those that someone else took away after the roll had decided. */
+function membersCountedOn({ departures }: Timeline, { readyMembers, group, time }: Cordon): Member[] {
+  const recent = departures.filter(
+    (it) => it.group === group && it.time <= time && time - it.time < DECISION_MS,
+  );
+  return [...readyMembers, ...recent.flatMap(({ takenMember }) => takenMember ?? [])];
 }
 
 function unitsOf(members: readonly Member[]): number {

@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import type { Invocation } from '../../invocation.ts';
 import type { Call } from '../timeline.ts';
 import type { Recorders } from './recorders.ts';
 import { hasOptedIn, runNameOf } from './watched.ts';
 
+const HEARTBEAT = 'RecordLifecycleActionHeartbeat';
 const DENIALS = ['AccessDenied', 'AccessDeniedException', 'UnauthorizedOperation'];
 
 const targetSchema = z
@@ -14,7 +16,9 @@ const targetSchema = z
 export function recordAwsCalls(recorders: Recorders): Call[] {
   const { account, inventory, runs } = recorders;
   const calls: Call[] = [];
-  account.onCall(({ time, service, action, input, roleArn, invocation, error }) => {
+  const blinded = new WeakSet<Invocation>();
+  account.onCall(({ time, service, action, input, roleArn, invocation, outcome, error }) => {
+    if (invocation && action.startsWith('Describe') && outcome !== 'ok') blinded.add(invocation);
     const isChange = service === 'autoscaling' && !action.startsWith('Describe');
     const isRefused = DENIALS.includes(error?.code ?? '');
     if (roleArn === undefined || !(isChange || isRefused)) return;
@@ -22,6 +26,9 @@ export function recordAwsCalls(recorders: Recorders): Call[] {
     const target = targetSchema.parse(input);
     const group = target.AutoScalingGroupName ?? inventory.groupOf(target.InstanceId);
     const run = runNameOf(invocation);
+    const isBlind =
+      invocation !== undefined && (blinded.has(invocation) || invocation.task?.stateName === 'Recover');
+    const hadEffect = outcome === 'ok' || (outcome === 'reply-lost' && !error);
     calls.push({
       time,
       group: group ?? runs.groupOf(run),
@@ -30,6 +37,7 @@ export function recordAwsCalls(recorders: Recorders): Call[] {
       isChange,
       optedIn: isChange ? hasOptedIn(recorders, group) : undefined,
       hookName: target.LifecycleHookName,
+      isBlindHeartbeat: action === HEARTBEAT && isBlind && !hadEffect,
       refusedBy: isRefused ? 'IAM' : undefined,
     });
   });

@@ -35,6 +35,6 @@ function barriersOf({ spec }: Node): string[] {
   return (spec?.taints ?? []).filter(({ effect }) => effect !== 'PreferNoSchedule').map(({ key }) => key);
 }
 
-function memberOf({ instanceId, zone, launchedAt, weight = 1 }: InstanceView): Member {
+export function memberOf({ instanceId, zone, launchedAt, weight = 1 }: InstanceView): Member {
   return { instanceId, zone, launchedAt, weight };
 }

@@ -6,6 +6,7 @@ import type { Machine } from '../../fleet.ts';
 import { HOOK_NAME } from '../../names.ts';
 import { nodeOf } from '../../nodes.ts';
 import type { Departure, Release } from '../timeline.ts';
+import { memberOf } from './cordons.ts';
 import type { Recorders } from './recorders.ts';
 import { runNameOf } from './watched.ts';
 
@@ -28,7 +29,7 @@ export function recordReleases({ clock, account, cluster, inventory, runs, occup
     if (!held.has(instanceId)) return;
     if (how.isFinal) held.delete(instanceId);
     const run = runNameOf(caller?.invocation);
-    runs.noteDoneWithNode(run);
+    if (how.isFinal) runs.noteDoneWithNode(run);
     releases.push({
       time: clock.now(),
       group: inventory.groupOf(instanceId),
@@ -53,11 +54,14 @@ export function recordReleases({ clock, account, cluster, inventory, runs, occup
     if (by?.roleArn !== undefined) {
       release(instanceId, { by: 'terminate-call', isFinal: !hook || from === 'Terminating:Retained' }, by);
     }
+    const instance = autoScaling.instance(instanceId);
+    const wasTaken = isReady(nodeOf(cluster, instanceId)) && !runs.rollOf(runNameOf(by?.invocation), group);
     departures.push({
       time: clock.now(),
       group,
       instanceId,
       hookLimitSeconds: hook && globalTimeoutSeconds(hook),
+      takenMember: instance && wasTaken ? memberOf(instance) : undefined,
     });
   }
 

@@ -156,6 +156,13 @@ describe('promise 8', () => {
     expect(findings({ calls: [call(target)] }, ['faults'])).toEqual(only(/^8: /));
   });
 
+  test("a heartbeat sent blind is left to IAM, but not on another's hook", () => {
+    const blind = { optedIn: false, isBlindHeartbeat: true, refusedBy: 'IAM' };
+
+    expect(findings({ calls: [call(blind)] })).toEqual([]);
+    expect(findings({ calls: [call({ ...blind, hookName: 'backup' })] })).toEqual(only(/^8: /));
+  });
+
   test.each(['IAM', 'RBAC'] as const)('only a fault excuses a refusal by %s', (refusedBy) => {
     expect(findings({ calls: [call({ refusedBy })] })).toEqual(only(/^8: /));
     expect(findings({ calls: [call({ refusedBy })] }, ['faults'])).toEqual([]);
@@ -202,6 +209,19 @@ describe('a roll', () => {
     );
     expect(findings({ cordons, runs: [run({ roll: roll({ maxSurge: 0 }) })] })).toEqual([]);
     expect(findings({ cordons, runs: [run({ roll: roll({ isEvacuation: true }) })] })).toEqual([]);
+  });
+
+  test('may count on a replacement that someone took away just before the cordon, but not long before', () => {
+    const facts = {
+      runs: [run({ roll: roll() })],
+      cordons: [cordon({ readyMembers: [], time: second(30) })],
+    };
+    const takenAt = (seconds: number) => [
+      departure({ instanceId: 'i-new', time: second(seconds), takenMember: member('i-new') }),
+    ];
+
+    expect(findings({ ...facts, departures: takenAt(28) })).toEqual([]);
+    expect(findings({ ...facts, departures: takenAt(15) })).toEqual(only(/^roll: .* replacement was Ready/));
   });
 
   test('does not use one replacement twice', () => {

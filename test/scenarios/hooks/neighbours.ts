@@ -39,6 +39,27 @@ scenario(
 );
 
 scenario(
+  'while no group can be read, IAM keeps heartbeats from a group that has not opted in',
+  { group: { optIn: false, hook: {} }, declares: ['faults'] },
+  async (s) => {
+    const [node] = s.nodes;
+    const hooks = watchHooks(s);
+    const remedy = s.faults.aws({ when: ({ action }) => action.startsWith('Describe'), effect: 'throttle' });
+
+    await s.scaleIn(node);
+    const heartbeat = await s.until('a heartbeat', () =>
+      s.seen.awsCalls.find(({ action }) => action === 'RecordLifecycleActionHeartbeat'),
+    );
+    remedy();
+
+    expect(heartbeat.error.code).toBe('AccessDenied');
+    expect(await (await s.untilTriggered(node)).failure()).toMatchObject({ error: 'GroupNotOptedIn' });
+    expect([...hooks('heartbeat'), ...hooks('completed')]).toEqual([]);
+    await completeHook(s, node, HOOK_NAME);
+  },
+);
+
+scenario(
   "an instance that waits only on another's hook is neither adopted nor answered for",
   { group: { hook: false, hooks: [{ name: 'backup' }] } },
   async (s) => {
