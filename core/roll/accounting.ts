@@ -40,6 +40,7 @@ export function account(ledger: Ledger, books: Books): void {
     if (!present.has(child.instanceId)) release(ledger, child, books);
   }
   ledger.lost += unitsOf(ledger.spares.filter(({ instanceId }) => !present.has(instanceId)));
+  ledger.lost += unitsOf(strangersIn(group, ledger).filter((member) => !isPresent(member)));
   ledger.spares = ledger.spares.filter(({ instanceId }) => present.has(instanceId));
 
   for (const member of arrivalsIn(group, ledger)) {
@@ -47,6 +48,7 @@ export function account(ledger: Ledger, books: Books): void {
     const isAwaiting = isInDoubt(ledger.orderedAt, now) && !ledger.launched.includes(member.instanceId);
     const reserved = isAwaiting ? ledger.launched.length * heaviestLaunchOf(group) : 0;
     if (books.watchesAllLaunches || unfilledUnits(ledger) > reserved) adoptSpare(ledger, member, now);
+    else standIn(ledger, member, present, now);
   }
   ledger.queue = ledger.queue.filter((instanceId) => present.has(instanceId));
   ledger.seen = unqueuedIn(group, ledger);
@@ -61,6 +63,21 @@ export function account(ledger: Ledger, books: Books): void {
   if (unfilledUnits(ledger) === 0) ledger.launched = [];
   ledger.lost = Math.min(ledger.lost, unfilledUnits(ledger));
   ledger.base = group.desiredCapacity - ledger.extra;
+}
+
+/** The group replaces a spare that ends while its old node drains. Should that drain stop, the new one is the extra. */
+function standIn(
+  ledger: Ledger,
+  { instanceId, units }: Member,
+  present: ReadonlyMap<string, Member>,
+  now: Instant,
+): void {
+  const orphan = sparesInUse(ledger).find((use) => !present.has(use.instanceId));
+  if (orphan) Object.assign(orphan, { instanceId, units, launchedAt: now });
+}
+
+export function sparesInUse(ledger: Ledger): Spare[] {
+  return drainingChildren(ledger).flatMap(({ purpose, uses }) => (purpose === 'replace' ? uses : []));
 }
 
 /**
@@ -83,7 +100,9 @@ function writeOff(ledger: Ledger, units: number): void {
   ledger.extra -= units;
   ledger.lent += lent;
   const fate =
-    lent > 0 ? 'The roll ends that much smaller' : 'That was not taken as a wish for a smaller group';
+    lent > 0
+      ? `The roll ends that much smaller. If it halts, lower the desired capacity by ${lent} again`
+      : 'That was not taken as a wish for a smaller group';
   noteInLedger(
     ledger,
     `Someone lowered the desired capacity by ${units}, at the cost of the roll's extra capacity. ${fate}.`,
@@ -181,13 +200,15 @@ export function release(ledger: Ledger, child: Child, { group, loweringOf, now }
   child.releasedAt = now;
   tell(ledger, { kind: 'released', at: now, instanceId: child.instanceId, node: child.node });
   if (child.purpose !== 'discard') ledger.retired += 1;
+  const lowering = loweringOf(child.instanceId);
+  if (lowering === undefined && child.purpose !== 'discard') child.isImposed = true;
   if (!returnsExtra(child)) return;
 
-  const lowering = loweringOf(child.instanceId);
+  const isAtMinimum = group.desiredCapacity - child.units < group.minSize;
   if (typeof lowering === 'number') {
     ledger.extra -= child.units;
-  } else if (lowering === 'never' && child.purpose === 'discard') {
-    // Its replacement would only be discarded in turn.
+  } else if (lowering === 'never' && child.purpose === 'discard' && isAtMinimum) {
+    // Otherwise its replacement is discarded in turn.
     ledger.extra -= child.units;
     noteInLedger(
       ledger,
@@ -204,12 +225,17 @@ function isReplacing(ledger: Ledger, group: Group): boolean {
 }
 
 /** The roll's own launches first: another may have come some time ago, and have pods already. */
-export function arrivalsIn({ members }: Group, { queue, seen, launched }: Ledger): Member[] {
-  const known = new Set([...queue, ...seen]);
-  const rank = ({ instanceId }: Member) => Number(!launched.includes(instanceId));
-  return members
-    .filter((member) => countsAsCapacity(member) && !known.has(member.instanceId))
+export function arrivalsIn(group: Group, ledger: Ledger): Member[] {
+  const rank = ({ instanceId }: Member) => Number(!ledger.launched.includes(instanceId));
+  return strangersIn(group, ledger)
+    .filter(countsAsCapacity)
     .sort((a, b) => rank(a) - rank(b));
+}
+
+/** The members that no earlier look has shown. One may be on its way out already. */
+function strangersIn({ members }: Group, { queue, seen }: Ledger): Member[] {
+  const known = new Set([...queue, ...seen]);
+  return members.filter(({ instanceId }) => !known.has(instanceId));
 }
 
 export function unqueuedIn({ members }: Group, { queue }: Ledger): string[] {

@@ -1,7 +1,23 @@
 import * as z from 'zod';
 import type { Blocker } from '../blockers.ts';
 import { messageOfCause } from '../failure.ts';
+import type { Group } from '../group.ts';
 import { plainText } from '../text.ts';
+import type { Instant } from '../time.ts';
+import { phaseOf } from '../vm.ts';
+import { isInDoubt } from './group-lock.ts';
+import type { Ledger } from './ledger.ts';
+
+/** Between two evictions a workload can look recovered, so its gate is not asked until the hook has let the VM go. */
+export function noteImposedDrainsEnded({ children }: Ledger, { members }: Group, now: Instant): void {
+  for (const child of children.filter(({ isImposed }) => isImposed)) {
+    const member = members.find(({ instanceId }) => instanceId === child.instanceId);
+    const phase = member && phaseOf({ lifecycle: member.lifecycle, power: 'running' });
+    // A read that lags may show it in service once more.
+    if (phase === 'held' || (phase === 'in-service' && isInDoubt(child.releasedAt, now))) continue;
+    Object.assign(child, { isImposed: undefined, releasedAt: now });
+  }
+}
 
 /** An alarm with no data says nothing, so only OK opens the gate. */
 export function alarmBlockers(names: readonly string[], states: ReadonlyMap<string, string>): Blocker[] {

@@ -3,7 +3,7 @@ import type { Settings } from '../settings/settings.ts';
 import { shellWord } from '../text.ts';
 import { formatInstant, type Instant, plusSeconds } from '../time.ts';
 import type { Signal } from './group-lock.ts';
-import { type Child, drainingChildren, type Ledger } from './ledger.ts';
+import { type Child, drainedAt, drainingChildren, type Ledger } from './ledger.ts';
 import { windowOf } from './window.ts';
 
 /** Why a roll starts on no further node, by the operator's wish. A hold itself never times out. */
@@ -50,8 +50,8 @@ export function roomForStarts(
   { isBooting, now }: { isBooting: boolean; now: Instant },
 ): number {
   // With no further drains, a workload either recovers or shows that it is broken.
-  const isOverdue = ({ releasedAt = Infinity, hasPassedGates }: Child) =>
-    !hasPassedGates && plusSeconds(releasedAt, settings.gateTimeout) <= now;
+  const isOverdue = (child: Child) =>
+    !child.hasPassedGates && plusSeconds(drainedAt(child) ?? Infinity, settings.gateTimeout) <= now;
   if (ledger.children.some(isOverdue)) return 0;
   if (ledger.canaryPassedAt === undefined)
     return ledger.children.some(({ purpose }) => purpose !== 'discard') ? 0 : 1;

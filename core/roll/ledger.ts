@@ -33,8 +33,10 @@ const childSchema = z.object({
   uses: z.array(spareSchema),
   /** Fingerprints of its pods' budgets. */
   budgets: z.array(z.string()),
-  /** When the group stopped counting its instance. */
+  /** When the group stopped counting its instance, or when the drain ended that went on after that. */
   releasedAt: instant.optional(),
+  /** Someone else ended its instance in mid-drain, and the drain goes on under a hook. */
+  isImposed: z.boolean().optional(),
   /** How many of its retirements have failed for an outage. Only a discard is tried again. */
   failedAttempts: z.number().optional(),
   hasPassedGates: z.boolean().default(false),
@@ -141,4 +143,9 @@ export function drainingChildren({ children }: Ledger): Child[] {
 /** Whether its terminate call gives back capacity that the roll added. */
 export function returnsExtra({ purpose }: Child): boolean {
   return purpose === 'replace' || purpose === 'discard';
+}
+
+/** Since when it has moved no pod. Nothing while it may still be moving them. */
+export function drainedAt({ releasedAt, isImposed }: Child): Instant | undefined {
+  return isImposed ? undefined : releasedAt;
 }

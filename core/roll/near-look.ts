@@ -1,7 +1,15 @@
 import { countsAsCapacity, type Group, type Instance, type Member, shortfallOf, unitsOf } from '../group.ts';
 import type { Settings } from '../settings/settings.ts';
 import { type Instant, MINUTE, plusSeconds } from '../time.ts';
-import { adoptSpare, type Books, isLagging, isPresent, release, unfilledUnits } from './accounting.ts';
+import {
+  adoptSpare,
+  type Books,
+  isLagging,
+  isPresent,
+  release,
+  sparesInUse,
+  unfilledUnits,
+} from './accounting.ts';
 import { isInDoubt } from './group-lock.ts';
 import { drainingChildren, type Ledger, returnsExtra } from './ledger.ts';
 import type { Moves, Situation } from './planner.ts';
@@ -40,7 +48,8 @@ export function nextInQueue({ queue, base }: Ledger, settings: Settings): string
 export function accountNearby(ledger: Ledger, books: Books, settings: Settings): boolean {
   const { group, loweringOf, now } = books;
   const present = new Set(group.members.filter(isPresent).map(({ instanceId }) => instanceId));
-  const expected = [...nextInQueue(ledger, settings), ...ledger.spares.map(({ instanceId }) => instanceId)];
+  const spares = [...ledger.spares, ...sparesInUse(ledger)];
+  const expected = [...nextInQueue(ledger, settings), ...spares.map(({ instanceId }) => instanceId)];
   const gone = drainingChildren(ledger).filter(({ instanceId }) => !present.has(instanceId));
   const isLaunched = (member: Member) =>
     countsAsCapacity(member) && ledger.launched.includes(member.instanceId);

@@ -143,7 +143,9 @@ function whyUnserved(
   return [{ kind: 'instance', name: unserved.instanceId, reason }];
 }
 
-function childBlocker({ node, releasedAt, hasClosed }: Child): Blocker[] {
+function childBlocker({ node, releasedAt, isImposed, hasClosed }: Child): Blocker[] {
+  if (isImposed)
+    return [{ kind: 'node', name: node, reason: 'someone else has ended it, and a hook still holds it' }];
   return hasClosed
     ? []
     : [{ kind: 'node', name: node, reason: releasedAt === undefined ? 'being retired' : 'shutting down' }];

@@ -162,8 +162,10 @@ export async function dropMinimum(desk: Desk): Promise<void> {
 
 /** Only what is still as the roll set it, and never so that the group launches or terminates anything. */
 export async function restoreSettings(desk: Desk): Promise<void> {
-  const { ledger, group } = desk;
+  const { ledger } = desk;
   const { maxSize, minSize } = ledger;
+  // A bound moves the desired capacity with it, and an autoscaler may have acted since the pass began.
+  const group = (maxSize ?? minSize) ? await readGroup(ledger.group, []) : desk.group;
   const { name, desiredCapacity } = group;
   if (maxSize && (group.maxSize === maxSize.to || group.maxSize === maxSize.through)) {
     const restored = Math.max(maxSize.from, desiredCapacity);

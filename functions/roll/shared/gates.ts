@@ -1,7 +1,8 @@
 import { Gates } from '../../../clients/aws/gates.ts';
 import { type Blocker, summarizeBlockers } from '../../../core/blockers.ts';
 import { UnmoorError } from '../../../core/errors.ts';
-import { alarmBlockers, checkBlockers } from '../../../core/roll/gates.ts';
+import { alarmBlockers, checkBlockers, noteImposedDrainsEnded } from '../../../core/roll/gates.ts';
+import { drainedAt } from '../../../core/roll/ledger.ts';
 import { tell } from '../../../core/roll/news.ts';
 import type { RollBlocker } from '../../../core/roll/progress.ts';
 import { formatDuration, type Instant, plusSeconds } from '../../../core/time.ts';
@@ -14,12 +15,11 @@ const gates = new Gates();
 
 /** Frees the drain place of each node whose workloads have recovered, and returns what the others wait for. */
 export async function passGates(desk: Desk): Promise<RollBlocker[]> {
-  const { ledger, now } = desk;
-  const waiting = ledger.children.filter(
-    ({ releasedAt, hasPassedGates }) => releasedAt !== undefined && !hasPassedGates,
-  );
+  const { ledger, group, now } = desk;
+  noteImposedDrainsEnded(ledger, group, now);
+  const waiting = ledger.children.filter((child) => drainedAt(child) !== undefined && !child.hasPassedGates);
   // The roll's other drains may be what keeps a workload from full health, so the time counts from the last of them.
-  const quietSince = Math.max(...ledger.children.map(({ releasedAt }) => releasedAt ?? now));
+  const quietSince = Math.max(...ledger.children.map((child) => drainedAt(child) ?? now));
   const unhealthyOf = await unhealthyAmong(await workloadsOfChildren(desk, waiting));
   const blockers: RollBlocker[] = [];
   let operatorsGates: Blocker[] | undefined;

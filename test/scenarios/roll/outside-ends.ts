@@ -1,0 +1,151 @@
+import { expect } from 'vitest';
+import { scenario } from '../support/scenario.ts';
+import type { Scene } from '../support/scene.ts';
+import {
+  callsOf,
+  cancel,
+  expectAtRest,
+  expectRolled,
+  expectUntouched,
+  holdDrain,
+  inService,
+  ONE_NODE,
+  shapeOf,
+  signal,
+  survivors,
+  untilAnyDraining,
+  untilReplacementsReady,
+} from './steps.ts';
+
+type Instance = { instanceId: string };
+
+const ENDINGS = {
+  'someone terminates': (s: Scene, node: Instance) => s.scaleIn(node, { replace: true }),
+  'gets a Spot warning': (s: Scene, node: Instance) => s.lab.account.ec2.interruptSpot(node.instanceId),
+};
+
+for (const [what, end] of Object.entries(ENDINGS)) {
+  scenario(
+    `a node that ${what} in mid-drain keeps its place in the window until it is drained`,
+    {},
+    async (s) => {
+      const before = shapeOf(s);
+      const releases = await Promise.all(s.nodes.map((node) => holdDrain(s, node)));
+      const roll = s.upgrade({ all: true, ignoreBlockers: true, gateTimeout: '10s' });
+      const first = await untilAnyDraining(s);
+
+      await end(s, first);
+      await roll.untilPasses(8);
+
+      expectUntouched(
+        s,
+        s.nodes.filter((node) => node !== first),
+      );
+      await roll.untilWaitingFor(/someone else has ended it, and a hook still holds it/);
+      for (const release of releases) await release();
+      await expectRolled(s, roll);
+      await expectAtRest(s, before);
+    },
+  );
+}
+
+scenario(
+  'a scale-in survives the roll even if it takes a replacement that the roll has not yet seen',
+  { group: { launchInstances: false } },
+  async (s) => {
+    s.faults.lambda({
+      when: ({ task }) => task?.stateName === 'Advance' && shapeOf(s).desiredCapacity === 3,
+      times: 1,
+      effect: {
+        holdBefore: async () => {
+          const isNew = ({ instanceId }: Instance) => !s.nodes.some((old) => old.instanceId === instanceId);
+          await s.scaleIn(await s.until('the replacement', () => inService(s).find(isNew)));
+        },
+      },
+    });
+
+    await expectRolled(s, s.upgrade({ all: true, maxSurge: 1 }));
+
+    expect(shapeOf(s).desiredCapacity).toBe(1);
+    await s.until('one node to be left', () => inService(s).length === 1);
+  },
+);
+
+scenario('a roll that halts spends no old node on a scale-in, and says what is left to do', {}, async (s) => {
+  const before = shapeOf(s);
+  const roll = s.upgrade({ all: true, canaryApproval: true });
+  await roll.untilWaitingFor(/awaits approval/);
+  s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: shapeOf(s).desiredCapacity - 1 });
+  await roll.untilPasses(20);
+
+  await signal(s, 'cancel');
+
+  expect((await roll.failure()).cause).toContain('If it halts, lower the desired capacity by 1 again');
+  expect(survivors(s)).toHaveLength(1);
+  await expectAtRest(s, before);
+});
+
+scenario(
+  'a roll that stops takes back the successor of a replacement that ended in mid-drain',
+  ONE_NODE,
+  async (s) => {
+    const before = shapeOf(s);
+    await holdDrain(s, s.nodes[0]);
+    const roll = s.upgrade({ all: true, ignoreBlockers: true });
+    await untilAnyDraining(s);
+    const [replacement] = await untilReplacementsReady(s);
+
+    await s.scaleIn(replacement, { replace: true });
+    await s.until('its successor', () => inService(s).length === 2);
+    await roll.untilPasses(2);
+    await cancel(s, roll);
+
+    expect(survivors(s)).toEqual(s.nodes);
+    await expectAtRest(s, before);
+  },
+);
+
+scenario(
+  'an extra instance whose end could not lower the capacity has its successor taken back',
+  ONE_NODE,
+  async (s) => {
+    const before = shapeOf(s);
+    await holdDrain(s, s.nodes[0]);
+    const roll = s.upgrade({ all: true, ignoreBlockers: true });
+    await untilAnyDraining(s);
+    s.faults.aws({
+      when: ({ action }) => action === 'TerminateInstanceInAutoScalingGroup',
+      effect: 'hang',
+      times: 1,
+    });
+
+    await cancel(s, roll);
+
+    const lowerings = callsOf(s, 'TerminateInstanceInAutoScalingGroup').map(
+      ({ input }) => input.ShouldDecrementDesiredCapacity,
+    );
+    expect(lowerings).toEqual(['true', 'false', 'true']);
+    expect(survivors(s)).toEqual(s.nodes);
+    await expectAtRest(s, before);
+  },
+);
+
+scenario(
+  "a raise in the roll's last pass is not cut by the maximum that it puts back",
+  { group: { desiredCapacity: 1, maxSize: 1 } },
+  async (s) => {
+    s.faults.kubernetes({
+      when: ({ invocation, verb, resource }) =>
+        invocation?.task?.stateName === 'Restore' && verb === 'list' && resource === 'nodes',
+      effect: {
+        type: 'before',
+        run: () => s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 2 }),
+      },
+      times: 1,
+    });
+
+    await expectRolled(s, s.upgrade({ all: true }));
+
+    expect(shapeOf(s)).toMatchObject({ desiredCapacity: 2, maxSize: 2 });
+  },
+);
