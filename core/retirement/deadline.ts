@@ -1,5 +1,6 @@
 import { hasVolumes, type Pod } from '../cluster.ts';
 import { type Instant, plusSeconds } from '../time.ts';
+import { awaitsHook } from '../vm.ts';
 import { type Retirement, SPOT_NOTICE_SECONDS } from './state.ts';
 
 /** Twice what an EBS volume usually takes to unmount and detach. */
@@ -63,8 +64,11 @@ export function canRetain(state: Retirement): boolean {
 
 /** When the hook needs its next heartbeat, if one may be open. */
 export function nextHeartbeatAt(state: Retirement): Instant | undefined {
-  if (state.terminatingSince === undefined || state.hasAnswered) return undefined;
+  // A hook also opens on a VM that is off, which no look has seen held.
+  const openSince =
+    state.terminatingSince ?? (awaitsHook(state.vm?.lifecycle) ? state.vm?.seenAt : undefined);
+  if (openSince === undefined || state.hasAnswered) return undefined;
   const timeoutSeconds = state.group?.hook?.heartbeatSeconds ?? SHORTEST_HEARTBEAT_TIMEOUT_SECONDS;
   // One can be lost or late, and the next is still in time.
-  return state.heartbeat ? plusSeconds(state.heartbeat.at, timeoutSeconds * 0.4) : state.terminatingSince;
+  return state.heartbeat ? plusSeconds(state.heartbeat.at, timeoutSeconds * 0.4) : openSince;
 }

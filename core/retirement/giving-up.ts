@@ -49,9 +49,9 @@ export function endOfHold(state: Retirement, now: Instant): Limit | undefined {
 /** Someone else let the VM go. The volumes are gone by now, but nothing shows that they went first. */
 export function noteIfReleasedEarly(state: Retirement, now: Instant): void {
   const limit = endOfHold(state, now);
-  const hadWork = state.podsMoved.count > 0 || state.volumesAwaited.count > 0;
-  if (limit?.reason === 'released-early' && hadWork && !hasForced(state, limit.reason))
-    giveUp(state, limit, []);
+  if (limit?.reason !== 'released-early' || hasForced(state, limit.reason)) return;
+  if (state.podsMoved.count > 0 || state.volumesAwaited.count > 0) giveUp(state, limit, []);
+  else state.wasFoundGone = true;
 }
 
 export function byOperator(force: ForceWord): Limit {

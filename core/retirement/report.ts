@@ -34,6 +34,6 @@ function outcomeOf(state: Retirement): RetirementResult['outcome'] {
   const hasActed = state.ownerSince !== undefined || state.hasAnswered;
   if (state.vm && phaseOf(state.vm) === 'retained' && hasActed) return 'retained';
   if (state.forced.length > 0) return 'forced';
-  if (state.cordonedAt !== undefined) return 'clean';
+  if (state.cordonedAt !== undefined && !state.wasFoundGone) return 'clean';
   return state.hasFollowed ? 'joined' : 'gone';
 }

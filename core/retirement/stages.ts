@@ -6,7 +6,7 @@ export const RETIREMENT_STAGES = {
   Drain: ['Drain', 'AwaitDetach', 'Terminate', 'Undo'],
   AwaitDetach: ['AwaitDetach', 'Drain', 'Terminate', 'Undo'],
   Terminate: ['Terminate', 'AwaitShutdown', 'AwaitTurn', 'Drain', 'Undo'],
-  AwaitShutdown: ['AwaitShutdown', 'Release', 'Undo'],
+  AwaitShutdown: ['AwaitShutdown', 'Release', 'AwaitTurn', 'Undo'],
   Release: ['Release', 'AwaitShutdown', 'Report', 'Undo'],
   Undo: ['Report'],
   Report: [],

@@ -67,6 +67,8 @@ export const retirementSchema = z.object({
   abandoned: z.array(z.string()).default([]),
   volumes: z.array(volumeSchema).default([]),
   failedVolumeLooks: z.number().default(0),
+  /** Someone else let the VM go before any look found something on it, so no one can say that it left clean. */
+  wasFoundGone: z.boolean().default(false),
   terminatedAt: instant.optional(),
   verdict: z.enum(['CONTINUE', 'ABANDON']).default('CONTINUE'),
   hasAnswered: z.boolean().default(false),

@@ -1,8 +1,11 @@
 import { UnmoorError } from '../../core/errors.ts';
+import { endOfHold } from '../../core/retirement/giving-up.ts';
 import { isBackFromPool, isReleased, subjectOf } from '../../core/retirement/state.ts';
 import { formatDuration, HOUR, MINUTE, plusSeconds, secondsBetween } from '../../core/time.ts';
 import { awaitsHook, phaseOf } from '../../core/vm.ts';
+import { despiteFaults } from '../shared/despite-faults.ts';
 import { autoScaling, ourAction } from '../shared/services.ts';
+import { findNode } from './shared/node.ts';
 import type { Pass } from './shared/pass.ts';
 import { retirementStage } from './shared/stage.ts';
 
@@ -11,9 +14,13 @@ const LIMIT_SECONDS = 50 * HOUR;
 const SHUTDOWN_EVERY_SECONDS = 5;
 const SLOW_SHUTDOWN_SECONDS = 15 * MINUTE;
 
-// This stage never calls the cluster, so that a verdict does not depend on it.
+// A verdict must not depend on the cluster. This stage's one call to it may fail.
 export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
   const { state, now } = pass;
+  if (await hasJoinedLate(pass)) {
+    state.terminatingSince ??= state.terminatedAt;
+    return { next: 'AwaitTurn' };
+  }
   const hadAnswered = state.hasAnswered;
   await answerHook(pass);
 
@@ -43,6 +50,14 @@ export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
     },
   };
 });
+
+/** An instance that had no Node can still join, and get pods, between the terminate call and its hook. */
+async function hasJoinedLate(pass: Pass): Promise<boolean> {
+  const { state, now, log } = pass;
+  if (state.node || state.hasAnswered || !state.group?.hook || endOfHold(state, now)) return false;
+  await despiteFaults(log, 'look for a Node', () => findNode(pass));
+  return pass.state.node !== undefined;
+}
 
 /** The hook opens some time after the terminate call, so "no active action" may mean "not yet". */
 async function answerHook({ state }: Pass): Promise<void> {

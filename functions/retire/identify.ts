@@ -7,6 +7,7 @@ import { isIntervention } from '../../core/retirement/intervention.ts';
 import type { Step } from '../../core/retirement/progress.ts';
 import type { SuccessorOf } from '../../core/retirement/stages.ts';
 import { subjectOf } from '../../core/retirement/state.ts';
+import { isInDoubt } from '../../core/roll/group-lock.ts';
 import { phaseOf } from '../../core/vm.ts';
 import { lambdaHandler } from '../shared/handler.ts';
 import { countingRefusals } from '../shared/metrics.ts';
@@ -17,7 +18,9 @@ import { intervene } from './shared/intervene.ts';
 import { findNode } from './shared/node.ts';
 import { beginPass, type Pass } from './shared/pass.ts';
 import { endPass } from './shared/stage.ts';
-import { heartbeatIfDue } from './shared/watch.ts';
+import { heartbeatIfDue, withHeartbeats } from './shared/watch.ts';
+
+type Next = Step<SuccessorOf<'Identify'>>;
 
 // It changes nothing, so a refusal is simply thrown, and fails the execution in its first state.
 export const handler = lambdaHandler(
@@ -32,12 +35,15 @@ export const handler = lambdaHandler(
   }),
 );
 
-async function identify(pass: Pass): Promise<Step<SuccessorOf<'Identify'>>> {
-  const { state, request } = pass;
-  if (state.instanceId === undefined) await identifyByName(pass);
+async function identify(pass: Pass): Promise<Next> {
+  if (pass.state.instanceId === undefined) await identifyByName(pass);
   await identifyGroupInTime(pass);
-  if (isStaleEvent(pass)) return { next: 'Report' };
+  if (isStaleEvent(pass)) return dismissEvent(pass);
+  return withHeartbeats(pass, identifyNode(pass));
+}
 
+async function identifyNode(pass: Pass): Promise<Next> {
+  const { state, request } = pass;
   const isListed = state.vm?.power !== undefined || state.vm?.lifecycle !== undefined;
   await findNode(pass);
   if (!state.node && request.trigger?.kind === 'sweep' && request.trigger.nodeName !== undefined) {
@@ -117,6 +123,14 @@ function isStaleEvent({ state, request }: Pass): boolean {
   return state.toWarmPool
     ? phase !== 'held' && phase !== 'off'
     : phase === 'in-service' || phase === 'retained';
+}
+
+/** Just after an event, it is more likely the look that is old. */
+function dismissEvent({ state, now }: Pass): Next {
+  if (state.vm && phaseOf(state.vm) === 'in-service' && isInDoubt(state.terminatingSince, now)) {
+    throw new UnmoorError('TransientFault', 'Auto Scaling does not yet show what its event reported.');
+  }
+  return { next: 'Report' };
 }
 
 /** EC2 lists neither an instance that ended long ago, nor one of another account or Region. */

@@ -8,7 +8,7 @@ import { lambdaHandler } from '../../shared/handler.ts';
 import { listen } from './listen.ts';
 import { beginPass, type Pass } from './pass.ts';
 import { tellProgress } from './tell.ts';
-import { watchVm } from './watch.ts';
+import { watchVm, withHeartbeats } from './watch.ts';
 
 type WorkingStage = Exclude<RetirementStage, 'Identify' | 'Undo' | 'Report'>;
 
@@ -16,8 +16,7 @@ type WorkingStage = Exclude<RetirementStage, 'Identify' | 'Undo' | 'Report'>;
 export function retirementStage<Stage extends WorkingStage>(
   work: (pass: Pass) => Promise<Step<SuccessorOf<Stage>>>,
 ) {
-  return lambdaHandler(taskEventSchema, async (event) => {
-    const pass = beginPass(event);
+  async function take(pass: Pass): Promise<Retirement> {
     const step = await stopIfRefused(pass, async () => {
       if (pass.execution.isRedriven) throw new UnmoorError('Redriven', REDRIVEN_CAUSE);
       await watchVm(pass);
@@ -26,6 +25,11 @@ export function retirementStage<Stage extends WorkingStage>(
     });
     pass.state.failingSince = undefined;
     return endPass(pass, step);
+  }
+
+  return lambdaHandler(taskEventSchema, (event) => {
+    const pass = beginPass(event);
+    return withHeartbeats(pass, take(pass));
   });
 }
 

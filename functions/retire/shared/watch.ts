@@ -8,6 +8,7 @@ import type { Pass } from './pass.ts';
 
 /** Describe calls share one rate limit with heartbeats, so they are made less often than passes. */
 const LOOK_EVERY_SECONDS = 4;
+const SLOW_PASS_SECONDS = 3;
 
 /** The heartbeat comes first, and a throttled look leaves the last one standing. */
 export async function watchVm(pass: Pass): Promise<void> {
@@ -25,6 +26,23 @@ export async function heartbeatIfDue({ state, now, log }: Pass): Promise<void> {
     return;
   await despiteFaults(log, 'send a heartbeat', async () => {
     state.heartbeat = { at: now, wasAccepted: await autoScaling.heartbeat(ourAction(groupName, instanceId)) };
+  });
+}
+
+/** A few slow calls can outlast a short hook, so heartbeats also go out while a pass is under way. */
+export async function withHeartbeats<Result>(pass: Pass, work: Promise<Result>): Promise<Result> {
+  while (!(await endsWithin(work, SLOW_PASS_SECONDS))) await heartbeatIfDue({ ...pass, now: Date.now() });
+  return work;
+}
+
+function endsWithin(work: Promise<unknown>, seconds: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(false), seconds * 1000);
+    const onEnd = () => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    work.then(onEnd, onEnd);
   });
 }
 

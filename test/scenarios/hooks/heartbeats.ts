@@ -4,7 +4,9 @@ import {
   closeBudget,
   expectRetired,
   holdDetach,
+  HOOK_EVENT,
   impose,
+  intercept,
   startDatabase,
   tagsFor,
   watchHooks,
@@ -71,3 +73,43 @@ for (const [outage, effect] of Object.entries(OUTAGES)) {
     },
   );
 }
+
+scenario(
+  'one pass whose calls outlast the heartbeat timeout sends heartbeats meanwhile',
+  { group: { hook: SHORTEST_HOOK } },
+  async (s) => {
+    const node = await startDatabase(s);
+    const openBudget = await closeBudget(s);
+    const run = await impose(s, node);
+    await run.untilWaitingFor(/db-0/);
+    const hooks = watchHooks(s);
+
+    const answerSlowly = () => new Promise((resolve) => s.lab.clock.after(11, resolve));
+    const recover = s.faults.kubernetes({ effect: { type: 'before', run: answerSlowly } });
+    const senders = () => hooks('heartbeat').map(({ by }) => by.invocation.id);
+    await s.until('one pass to send two heartbeats', () => new Set(senders()).size < senders().length);
+    recover();
+    await openBudget();
+
+    expect(await run.result()).toMatchObject({ outcome: 'clean' });
+    await expectRetired(s, node);
+  },
+);
+
+scenario(
+  'the hook of a VM that is off gets heartbeats too, while the cluster is down',
+  { group: { hook: SHORTEST_HOOK }, declares: ['faults'] },
+  async (s) => {
+    const [node] = s.nodes;
+    await intercept(s, HOOK_EVENT, () => s.lab.account.ec2.terminate(node.instanceId));
+    const hooks = watchHooks(s);
+    const endOutage = s.faults.kubernetes({ effect: { type: 'answer', status: 500 } });
+
+    await s.sweep();
+    await s.until('four heartbeats', () => hooks('heartbeat').length >= 4);
+    endOutage();
+
+    await (await s.untilTriggered(node)).result();
+    expect(hooks('completed')).toHaveLength(1);
+  },
+);

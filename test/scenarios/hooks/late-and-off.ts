@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { scenario } from '../support/scenario.ts';
 import {
   closeBudget,
+  completeHook,
   deliverLate,
   expectRetired,
   hideFromSweep,
@@ -97,5 +98,57 @@ scenario.onBoth(
 
     await s.until('the stand-in to be gone', async () => !(await api.get('Node', { name })));
     for (const node of s.nodes) expect(await api.get('Node', { name: node.name })).toBeDefined();
+  },
+);
+
+scenario(
+  'a VM that ends before the first look at its pods is not reported as clean',
+  { declares: ['outside-termination'] },
+  async (s) => {
+    const node = await startDatabase(s);
+    hideFromSweep(s, node);
+    s.faults.events({ when: (event) => event['detail-type'] === HOOK_EVENT, effect: 'drop' });
+    s.faults.lambda({
+      when: ({ task }) => task?.stateName === 'Drain',
+      times: 1,
+      effect: {
+        holdBefore: async () => {
+          const { caches, api } = s.lab.cluster;
+          await api.delete('Pod', { name: 'db-0', namespace: s.namespace });
+          await s.until('the detach to begin', () =>
+            caches.volumeAttachments.list().some(({ metadata }) => metadata.deletionTimestamp),
+          );
+          s.lab.account.ec2.terminate(node.instanceId);
+          await s.until('the VM to be off', () => s.vmState(node) === 'terminated');
+          await s.workloads.untilReady('db', { awayFrom: node });
+        },
+      },
+    });
+
+    expect(await s.retire(node).result()).toMatchObject({ outcome: 'gone', forced: [] });
+    await expectRetired(s, node);
+  },
+);
+
+scenario(
+  'a fresh event is not dismissed by a look that lags behind it',
+  { group: { hooks: [{ name: 'backup' }] }, declares: ['faults'] },
+  async (s) => {
+    const [node] = s.nodes;
+    const owner = s.retire(node);
+    const event = await intercept(s, HOOK_EVENT, () => undefined);
+    await owner.untilWaitingFor(/held by another hook/);
+    s.faults.aws({
+      when: ({ action }) => action === 'DescribeAutoScalingInstances',
+      effect: { staleSeconds: 15 },
+    });
+
+    s.lab.stack.eventBus.deliver(event);
+    const follower = await s.untilTriggered(node);
+    await follower.untilStage('AwaitTurn');
+    await completeHook(s, node, 'backup');
+
+    expect(await follower.result()).toMatchObject({ outcome: 'joined' });
+    expect(await owner.result()).toMatchObject({ outcome: 'clean' });
   },
 );
