@@ -14,6 +14,7 @@ import { roll, untilIdle, withLab } from './setup.ts';
 import { countEach, largest, sum } from './statistics.ts';
 
 export const GROUP = 'workers';
+const PROGRESS_EVERY_NODES = 100;
 
 /** What one kind of execution, or the handlers that events invoke, used during the whole roll. */
 export interface Spending {
@@ -61,6 +62,7 @@ export function measureRoll(
     const invocations: Invocation[] = [];
     stack.lambda.onInvocation((invocation) => invocations.push(invocation));
 
+    reportProgress(lab, nodes);
     account.ec2.launchTemplates.addVersion(GROUP);
     const [startedAt, answeredBefore] = [clock.now(), answeredBytes];
     await roll(lab, { group: GROUP, ...window });
@@ -82,6 +84,15 @@ export function measureRoll(
       longestHistory: largest(executions.map(({ history }) => history.length)),
       brokenPromises: lab.auditor.violations().length,
     };
+  });
+}
+
+/** A large roll takes many minutes of wall time. */
+function reportProgress({ account }: Lab, nodes: number): void {
+  let ended = 0;
+  account.autoScaling.onLifecycleChange(({ to }) => {
+    if (to === 'Terminated' && ++ended % PROGRESS_EVERY_NODES === 0 && ended < nodes)
+      console.error(`${ended} of ${nodes} nodes replaced`);
   });
 }
 
