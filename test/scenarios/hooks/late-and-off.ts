@@ -11,6 +11,7 @@ import {
   reasonsOf,
   startDatabase,
   tagsFor,
+  watchHooks,
 } from './steps.ts';
 
 scenario(
@@ -135,13 +136,14 @@ scenario(
   { group: { hooks: [{ name: 'backup' }] }, declares: ['faults'] },
   async (s) => {
     const [node] = s.nodes;
-    const owner = s.retire(node);
-    const event = await intercept(s, HOOK_EVENT, () => undefined);
-    await owner.untilWaitingFor(/held by another hook/);
     s.faults.aws({
       when: ({ action }) => action === 'DescribeAutoScalingInstances',
       effect: { staleSeconds: 15 },
     });
+    const hooks = watchHooks(s);
+    const owner = s.retire(node);
+    const event = await intercept(s, HOOK_EVENT, () => undefined);
+    await s.until('the verdict', () => hooks('completed').length > 0);
 
     s.lab.stack.eventBus.deliver(event);
     const follower = await s.untilTriggered(node);
