@@ -86,7 +86,7 @@ interface InstanceFact extends Fact {
 export interface Departure extends InstanceFact {
   /** How long unmoor's hook can hold it, if its group has that hook. */
   readonly hookLimitSeconds?: number;
-  /** Set if its node was Ready, and no roll ended it. */
+  /** Set if its node could take pods and volumes, and no roll ended it. */
   readonly takenMember?: Member;
 }
 

@@ -2,8 +2,10 @@ import { type Cordon, type Member, type Roll, runOf, type Timeline } from '../ti
 import type { Violation } from '../violation.ts';
 import { surgeBegan } from './surge.ts';
 
-/** From the roll's look at a replacement to its retirement's cordon. */
-const DECISION_MS = 10_000;
+/** From the roll's look at a replacement to the start of the old node's retirement. */
+const DECISION_MS = 3000;
+/** A group picks its victim this soon after its desired capacity falls. */
+const SCALE_IN_MS = 1000;
 
 /** A roll cordons a node only once a replacement of its own is Ready, in the same zone if the node has volumes. */
 export function* capacityFirst(timeline: Timeline): Iterable<Violation> {
@@ -35,7 +37,9 @@ function whatWasLacking(timeline: Timeline, roll: Roll, cordon: Cordon): string 
     return run?.roll === roll && (run.result !== undefined || (run.stoppedAt ?? Infinity) > cordon.time);
   });
   const replacements = [...earlier, cordon].flatMap((it) => membersCountedOn(timeline, it)).filter(isNew);
-  const replaced = earlier.map(({ member }) => member).filter((member) => !isNew(member));
+  const replaced = earlier
+    .map(({ member }) => member)
+    .filter((member) => !isNew(member) && !wasScaledIn(timeline, member, cordon.time));
   if (unitsOf(replacements) <= unitsOf(replaced)) return 'its replacement was Ready';
 
   const { zone } = cordon.member;
@@ -46,11 +50,25 @@ function whatWasLacking(timeline: Timeline, roll: Roll, cordon: Cordon): string 
 }
 
 /** Those that were Ready, and those that someone else took away after the roll had decided. */
-function membersCountedOn({ departures }: Timeline, { readyMembers, group, time }: Cordon): Member[] {
-  const recent = departures.filter(
-    (it) => it.group === group && it.time <= time && time - it.time < DECISION_MS,
+function membersCountedOn(timeline: Timeline, cordon: Cordon): Member[] {
+  const decidedAt = (runOf(timeline, cordon)?.startedAt ?? Infinity) - DECISION_MS;
+  const since = timeline.departures.filter(
+    ({ group, time }) => group === cordon.group && time >= decidedAt && time <= cordon.time,
   );
-  return [...readyMembers, ...recent.flatMap(({ takenMember }) => takenMember ?? [])];
+  return [...cordon.readyMembers, ...since.flatMap(({ takenMember }) => takenMember ?? [])];
+}
+
+/** Someone else wanted the group smaller by this node, which then needs no replacement. */
+function wasScaledIn(
+  { departures, scaleIns, capacityChanges }: Timeline,
+  { instanceId }: Member,
+  by: number,
+): boolean {
+  const departure = departures.find((it) => it.instanceId === instanceId && it.time <= by);
+  if (!departure || capacityChanges.some((change) => change.instanceId === instanceId)) return false;
+  return scaleIns.some(
+    ({ group, time }) => group === departure.group && Math.abs(departure.time - time) <= SCALE_IN_MS,
+  );
 }
 
 function unitsOf(members: readonly Member[]): number {

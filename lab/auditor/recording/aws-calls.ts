@@ -16,9 +16,12 @@ const targetSchema = z
 export function recordAwsCalls(recorders: Recorders): Call[] {
   const { account, inventory, runs } = recorders;
   const calls: Call[] = [];
-  const blinded = new WeakSet<Invocation>();
+  const knowsGroup = new WeakMap<Invocation, boolean>();
   account.onCall(({ time, service, action, input, roleArn, invocation, outcome, error }) => {
-    if (invocation && action.startsWith('Describe') && outcome !== 'ok') blinded.add(invocation);
+    if (invocation && action.startsWith('Describe') && !knowsGroup.get(invocation)) {
+      if (outcome !== 'ok') knowsGroup.set(invocation, false);
+      else if (action === 'DescribeAutoScalingGroups') knowsGroup.set(invocation, true);
+    }
     const isChange = service === 'autoscaling' && !action.startsWith('Describe');
     const isRefused = DENIALS.includes(error?.code ?? '');
     if (roleArn === undefined || !(isChange || isRefused)) return;
@@ -26,8 +29,9 @@ export function recordAwsCalls(recorders: Recorders): Call[] {
     const target = targetSchema.parse(input);
     const group = target.AutoScalingGroupName ?? inventory.groupOf(target.InstanceId);
     const run = runNameOf(invocation);
+    // Recover follows a stage that failed, perhaps before it could ask.
     const isBlind =
-      invocation !== undefined && (blinded.has(invocation) || invocation.task?.stateName === 'Recover');
+      invocation !== undefined && !(knowsGroup.get(invocation) ?? invocation.task?.stateName !== 'Recover');
     const hadEffect = outcome === 'ok' || (outcome === 'reply-lost' && !error);
     calls.push({
       time,

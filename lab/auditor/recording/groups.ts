@@ -1,10 +1,8 @@
-import type { Invocation } from '../../invocation.ts';
 import { HOOK_NAME } from '../../names.ts';
 import type { CapacityChange, Edit, HookAction } from '../timeline.ts';
+import { watchRaces } from './races.ts';
 import type { Recorders } from './recorders.ts';
 import { hasOptedIn, runNameOf } from './watched.ts';
-
-const RACE_MS = 1000;
 
 /** Notes what happens to each group's capacity, settings and hook. Only unmoor calls under a role. */
 export function recordGroups(recorders: Recorders) {
@@ -13,33 +11,16 @@ export function recordGroups(recorders: Recorders) {
   const scaleIns: CapacityChange[] = [];
   const groupEdits: Edit[] = [];
   const hookActions: HookAction[] = [];
-  const lastReads = new WeakMap<Invocation, number>();
-  const outsideRaises = new Map<string, { time: number; to: number }>();
+  const losesRace = watchRaces(recorders);
 
-  account.onCall(({ action, invocation, time }) => {
-    if (invocation && action === 'DescribeAutoScalingGroups') lastReads.set(invocation, time);
-  });
-
-  /** Auto Scaling has no conditional write, so putting back a maximum undoes a raise that came just after the read. */
-  function losesRace(
-    group: string,
-    { from, to }: { from: number; to: number },
-    invocation?: Invocation,
-  ): boolean {
-    const raise = outsideRaises.get(group);
-    const readAt = (invocation && lastReads.get(invocation)) ?? Infinity;
-    const isClamped = to < from && to === account.autoScaling.group(group).maxSize;
-    return isClamped && raise?.to === from && readAt <= raise.time && clock.now() - readAt < RACE_MS;
-  }
-
-  account.autoScaling.onCapacityChange(({ groupName: group, from, to, instanceId, by }) => {
+  account.autoScaling.onCapacityChange((change) => {
+    const { groupName: group, from, to, instanceId, by } = change;
     if (by?.roleArn === undefined) {
-      if (to > from) outsideRaises.set(group, { time: clock.now(), to });
       if (to < from) scaleIns.push({ time: clock.now(), group, units: to - from });
       else runs.noteGrowth(group, to - from);
       return;
     }
-    if (instanceId === undefined && losesRace(group, { from, to }, by.invocation)) return;
+    if (losesRace(change)) return;
     const run = runNameOf(by.invocation);
     capacityChanges.push({
       time: clock.now(),

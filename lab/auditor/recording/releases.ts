@@ -4,7 +4,7 @@ import type { Caller } from '../../aws/calls.ts';
 import { isReady } from '../../cluster/api.ts';
 import type { Machine } from '../../fleet.ts';
 import { HOOK_NAME } from '../../names.ts';
-import { nodeOf } from '../../nodes.ts';
+import { canMountVolumes, nodeOf } from '../../nodes.ts';
 import type { Departure, Release } from '../timeline.ts';
 import { memberOf } from './cordons.ts';
 import type { Recorders } from './recorders.ts';
@@ -55,7 +55,9 @@ export function recordReleases({ clock, account, cluster, inventory, runs, occup
       release(instanceId, { by: 'terminate-call', isFinal: !hook || from === 'Terminating:Retained' }, by);
     }
     const instance = autoScaling.instance(instanceId);
-    const wasTaken = isReady(nodeOf(cluster, instanceId)) && !runs.rollOf(runNameOf(by?.invocation), group);
+    const node = nodeOf(cluster, instanceId);
+    const wasFit = node !== undefined && node.spec?.unschedulable !== true && canMountVolumes(cluster, node);
+    const wasTaken = wasFit && !runs.rollOf(runNameOf(by?.invocation), group);
     departures.push({
       time: clock.now(),
       group,

@@ -211,9 +211,9 @@ describe('a roll', () => {
     expect(findings({ cordons, runs: [run({ roll: roll({ isEvacuation: true }) })] })).toEqual([]);
   });
 
-  test('may count on a replacement that someone took away just before the cordon, but not long before', () => {
+  test('may count on a replacement that someone took away after it had decided, but not before', () => {
     const facts = {
-      runs: [run({ roll: roll() })],
+      runs: [run({ roll: roll(), startedAt: second(27) })],
       cordons: [cordon({ readyMembers: [], time: second(30) })],
     };
     const takenAt = (seconds: number) => [
@@ -221,13 +221,23 @@ describe('a roll', () => {
     ];
 
     expect(findings({ ...facts, departures: takenAt(28) })).toEqual([]);
-    expect(findings({ ...facts, departures: takenAt(15) })).toEqual(only(/^roll: .* replacement was Ready/));
+    expect(findings({ ...facts, departures: takenAt(23) })).toEqual(only(/^roll: .* replacement was Ready/));
   });
 
   test('does not use one replacement twice', () => {
     const facts = twoDrains(25, { roll: roll() });
     const cordons = facts.cordons.map((it) => ({ ...it, readyMembers: [member('i-new')] }));
     expect(findings({ ...facts, cordons })).toEqual(only(/^roll: i-old-2 was cordoned before/));
+  });
+
+  test("uses a replacement again if someone's scale-in has taken its old node", () => {
+    const facts = twoDrains(25, { roll: roll() });
+    const cordons = facts.cordons.map((it) => ({ ...it, readyMembers: [member('i-new')] }));
+    const departures = [departure({ instanceId: cordons[0].instanceId, time: second(22) })];
+    const scaleIns = [capacityChange(-1, { time: second(22) })];
+
+    expect(findings({ ...facts, cordons, departures, scaleIns })).toEqual([]);
+    expect(findings({ ...facts, cordons, departures })).toEqual(only(/^roll: i-old-2 was cordoned before/));
   });
 
   test('needs the replacement in the same zone only for a node with volumes', () => {
