@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-sfn';
 import { type Failure, messageOfCause } from '../../core/failure.ts';
 import type { Lock } from '../../core/locks.ts';
-import { HOUR, secondsBetween } from '../../core/time.ts';
+import { HOUR, type Instant, secondsBetween } from '../../core/time.ts';
 import { awsCall, awsList, type AwsTarget, clientConfig, unlessRefused } from './call.ts';
 
 export interface ExecutionStatus {
@@ -16,6 +16,7 @@ export interface ExecutionStatus {
   output: unknown;
   /** Set if it has closed without succeeding. */
   failure: Failure | undefined;
+  stoppedAt: Instant | undefined;
 }
 
 export class Executions {
@@ -49,6 +50,7 @@ export class Executions {
       input: JSON.parse(input),
       output: JSON.parse(output),
       failure: hasFailed ? { error, cause: messageOfCause(cause) } : undefined,
+      stoppedAt: execution.stopDate?.getTime(),
     };
   }
 

@@ -1,7 +1,7 @@
 import { hasVolumes, type Pod } from '../cluster.ts';
 import { type Instant, plusSeconds } from '../time.ts';
 import { awaitsHook } from '../vm.ts';
-import { type Retirement, SPOT_NOTICE_SECONDS } from './state.ts';
+import { isReleased, type Retirement, SPOT_NOTICE_SECONDS } from './state.ts';
 
 /** Twice what an EBS volume usually takes to unmount and detach. */
 const LEAST_DETACH_SECONDS = 20;
@@ -64,11 +64,13 @@ export function canRetain(state: Retirement): boolean {
 
 /** When the hook needs its next heartbeat, if one may be open. */
 export function nextHeartbeatAt(state: Retirement): Instant | undefined {
+  const { group, vm, heartbeat } = state;
   // A hook also opens on a VM that is off, which no look has seen held.
-  const openSince =
-    state.terminatingSince ?? (awaitsHook(state.vm?.lifecycle) ? state.vm?.seenAt : undefined);
-  if (openSince === undefined || state.hasAnswered) return undefined;
-  const timeoutSeconds = state.group?.hook?.heartbeatSeconds ?? SHORTEST_HEARTBEAT_TIMEOUT_SECONDS;
+  const isOffAtHook = awaitsHook(vm?.lifecycle) && isReleased(state);
+  const openSince = state.terminatingSince ?? (isOffAtHook ? vm?.seenAt : undefined);
+  const hasNoHook = group !== undefined && !group.hook && heartbeat?.wasAccepted === false;
+  if (openSince === undefined || state.hasAnswered || hasNoHook) return undefined;
+  const timeoutSeconds = group?.hook?.heartbeatSeconds ?? SHORTEST_HEARTBEAT_TIMEOUT_SECONDS;
   // One can be lost or late, and the next is still in time.
-  return state.heartbeat ? plusSeconds(state.heartbeat.at, timeoutSeconds * 0.4) : openSince;
+  return heartbeat ? plusSeconds(heartbeat.at, timeoutSeconds * 0.4) : openSince;
 }

@@ -14,10 +14,10 @@ const LIMIT_SECONDS = 50 * HOUR;
 const SHUTDOWN_EVERY_SECONDS = 5;
 const SLOW_SHUTDOWN_SECONDS = 15 * MINUTE;
 
-// A verdict must not depend on the cluster. This stage's one call to it may fail.
+// Once a node is drained, or its deadline has come, its verdict does not depend on the cluster.
 export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
   const { state, now } = pass;
-  if (await hasJoinedLate(pass)) {
+  if (await mayHaveJoined(pass)) {
     state.terminatingSince ??= state.terminatedAt;
     return { next: 'AwaitTurn' };
   }
@@ -52,11 +52,12 @@ export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
 });
 
 /** An instance that had no Node can still join, and get pods, between the terminate call and its hook. */
-async function hasJoinedLate(pass: Pass): Promise<boolean> {
+async function mayHaveJoined(pass: Pass): Promise<boolean> {
   const { state, now, log } = pass;
   if (state.node || state.hasAnswered || !state.group?.hook || endOfHold(state, now)) return false;
-  await despiteFaults(log, 'look for a Node', () => findNode(pass));
-  return pass.state.node !== undefined;
+  const hasLooked = await despiteFaults(log, 'look for a Node', () => findNode(pass).then(() => true));
+  // After a fault, the earlier stages look again, and keep the hook and its deadline meanwhile.
+  return !hasLooked || pass.state.node !== undefined;
 }
 
 /** The hook opens some time after the terminate call, so "no active action" may mean "not yet". */

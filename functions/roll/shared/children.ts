@@ -5,6 +5,7 @@ import { LAMBDA_FAULTS } from '../../../core/errors.ts';
 import { executionNameOf } from '../../../core/names.ts';
 import { type RetireInput, retireRequestSchema } from '../../../core/retirement/request.ts';
 import { retirementResultSchema } from '../../../core/retirement/result.ts';
+import { SPOT_NOTICE_SECONDS } from '../../../core/retirement/state.ts';
 import { returnSpares } from '../../../core/roll/accounting.ts';
 import { isInDoubt, loweringOf } from '../../../core/roll/group-lock.ts';
 import { type Child, noteInLedger } from '../../../core/roll/ledger.ts';
@@ -13,6 +14,7 @@ import type { Workload } from '../../../core/roll/workloads.ts';
 import { RETIREMENT_SETTINGS } from '../../../core/settings/settings.ts';
 import { addToTally } from '../../../core/tally.ts';
 import { plainText } from '../../../core/text.ts';
+import { MINUTE, secondsBetween } from '../../../core/time.ts';
 import { executions } from '../../shared/services.ts';
 import type { Desk } from './desk.ts';
 import { healthBefore } from './health.ts';
@@ -21,6 +23,9 @@ import { retirementArnOf, retireNodeArn } from './news.ts';
 /** The outage that halts a roll would otherwise also leave its extra instances for good. */
 const MOST_DISCARD_ATTEMPTS = 20;
 const OUTAGES: readonly string[] = ['TransientFault', 'AccessDenied', ...LAMBDA_FAULTS];
+
+/** The notice, and a minute for the group to see that the VM is gone. */
+const SPOT_END_SECONDS = SPOT_NOTICE_SECONDS + MINUTE;
 
 /** An input never changes, and a wide window would use up DescribeExecution's rate on reading it again each pass. */
 let knownWorkloads = new Map<string, Workload[] | undefined>();
@@ -86,7 +91,7 @@ export async function collectChildren(desk: Desk): Promise<Child[]> {
   return doubtful.filter((child, index) => !statuses[index] && !child.hasClosed);
 }
 
-function close(desk: Desk, child: Child, { status, failure, output }: ExecutionStatus): void {
+function close(desk: Desk, child: Child, { status, failure, output, stoppedAt = 0 }: ExecutionStatus): void {
   const { ledger, lock, now } = desk;
   if (child.releasedAt !== undefined) {
     const result = failure ? undefined : retirementResultSchema.parse(output);
@@ -102,6 +107,9 @@ function close(desk: Desk, child: Child, { status, failure, output }: ExecutionS
   }
   // The look at the group may be older than its terminate call.
   if (!failure || isInDoubt(loweringOf(lock, child.instanceId), now)) return;
+  // In mid-roll only a Spot warning cancels it. The drain goes on, and the instance is about to leave.
+  const isOvertaken = failure.error === 'Cancelled' && ledger.phase === 'rolling';
+  if (isOvertaken && secondsBetween(stoppedAt, now) < SPOT_END_SECONDS) return;
   const { failedAttempts = 0 } = child;
   if (
     child.purpose === 'discard' &&

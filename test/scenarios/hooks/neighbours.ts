@@ -136,3 +136,19 @@ scenario.onBoth(
     await expectRetired(s, node);
   },
 );
+
+scenario(
+  "in a group without our hook, another's hook is waited out with ever fewer passes",
+  { group: { hook: false, hooks: [{ name: 'backup' }] } },
+  async (s) => {
+    const [node] = s.nodes;
+    const run = s.retire(node);
+
+    await s.until('a wait of half a minute', () => run.states.some(({ waitSeconds }) => waitSeconds >= 30), {
+      timeoutSeconds: 600,
+    });
+    await completeHook(s, node, 'backup');
+
+    expect(await run.result()).toMatchObject({ outcome: 'clean' });
+  },
+);

@@ -155,30 +155,40 @@ scenario('an instance that never joined is let go without a wait', {}, async (s)
   for (const node of s.nodes) expectInService(s, node);
 });
 
-scenario('an instance that joins between the terminate call and its hook is drained first', {}, async (s) => {
-  s.onBoot(() => ({ bootSeconds: 10 }));
-  s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-  const late = await s.until('a third instance', () =>
-    s
-      .groupView()
-      .instances.slice(2)
-      .find(({ state }) => state === 'InService'),
+for (const [how, fails] of Object.entries({
+  'if it is found at once': false,
+  'also if a look fails': true,
+})) {
+  scenario(
+    `an instance that joins between the terminate call and its hook is drained first, ${how}`,
+    { declares: ['faults'] },
+    async (s) => {
+      s.onBoot(() => ({ bootSeconds: 10 }));
+      s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
+      const late = await s.until('a third instance', () =>
+        s
+          .groupView()
+          .instances.slice(2)
+          .find(({ state }) => state === 'InService'),
+      );
+      async function joinAndTakePod() {
+        const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
+        await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
+        if (fails) s.faults.kubernetes({ effect: { type: 'answer', status: 500 }, times: 1 });
+      }
+      s.faults.lambda({
+        when: ({ task }) => task?.stateName === 'AwaitShutdown',
+        effect: { holdBefore: joinAndTakePod },
+        times: 1,
+      });
+
+      const result = await s.retire({ node: late.instanceId }).result();
+
+      expect(result).toMatchObject({ outcome: 'clean', mode: 'imposed', podsMoved: { count: 1 } });
+      for (const node of s.nodes) expectInService(s, node);
+    },
   );
-  async function joinAndTakePod() {
-    const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
-    await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
-  }
-  s.faults.lambda({
-    when: ({ task }) => task?.stateName === 'AwaitShutdown',
-    effect: { holdBefore: joinAndTakePod },
-    times: 1,
-  });
-
-  const result = await s.retire({ node: late.instanceId }).result();
-
-  expect(result).toMatchObject({ outcome: 'clean', mode: 'imposed', podsMoved: { count: 1 } });
-  for (const node of s.nodes) expectInService(s, node);
-});
+}
 
 scenario(
   'an instance that joins after its event, but before its verdict, is drained like any other',

@@ -50,6 +50,26 @@ for (const [what, end] of Object.entries(ENDINGS)) {
 }
 
 scenario(
+  'a node that gets a Spot warning in mid-drain keeps its place in a group without the hook too',
+  { group: { hook: false } },
+  async (s) => {
+    const releases = await Promise.all(s.nodes.map((node) => holdDrain(s, node)));
+    const roll = s.upgrade({ all: true, ignoreBlockers: true });
+    const first = await untilAnyDraining(s);
+
+    s.lab.account.ec2.interruptSpot(first.instanceId);
+    await roll.untilPasses(8);
+
+    expectUntouched(
+      s,
+      s.nodes.filter((node) => node !== first),
+    );
+    for (const release of releases) await release();
+    await expectRolled(s, roll);
+  },
+);
+
+scenario(
   'a scale-in survives the roll even if it takes a replacement that the roll has not yet seen',
   { group: { launchInstances: false } },
   async (s) => {
@@ -147,5 +167,22 @@ scenario(
     await expectRolled(s, s.upgrade({ all: true }));
 
     expect(shapeOf(s)).toMatchObject({ desiredCapacity: 2, maxSize: 2 });
+  },
+);
+
+scenario(
+  'a raise between the last read and the maximum that is put back is lost',
+  { group: { desiredCapacity: 1, maxSize: 1 } },
+  async (s) => {
+    s.faults.aws({
+      when: ({ action, invocation }) =>
+        action === 'UpdateAutoScalingGroup' && invocation?.task?.stateName === 'Restore',
+      effect: () => s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 2 }),
+    });
+
+    await expectRolled(s, s.upgrade({ all: true }));
+
+    expect(shapeOf(s)).toMatchObject({ desiredCapacity: 1, maxSize: 1 });
+    await s.until('one node to be left', () => inService(s).length === 1);
   },
 );
