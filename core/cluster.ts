@@ -53,6 +53,8 @@ export interface Node {
   annotations: Strings;
   taints: Taint[];
   isCordoned: boolean;
+  /** The API server's own record says that someone other than unmoor set the cordon that is there now. */
+  isCordonForeign?: boolean;
   isReady: boolean;
   /** When it last became Ready, or stopped being so. */
   readinessChangedAt: Instant;

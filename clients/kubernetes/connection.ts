@@ -9,6 +9,9 @@ import {
 import { UnmoorError } from '../../core/errors.ts';
 import { plainText } from '../../core/text.ts';
 
+/** The API server also takes it as the name of the manager of each field that unmoor sets. */
+export const USER_AGENT = 'unmoor';
+
 /** The client has no timeout of its own. An admission webhook gets 10 s by default. */
 const REQUEST_TIMEOUT_MILLISECONDS = 12_000;
 
@@ -46,7 +49,7 @@ function connect(server: string, authenticate: (request: RequestContext) => Prom
         getName: () => 'unmoor',
         async applySecurityAuthentication(request) {
           await authenticate(request);
-          request.setHeaderParam('User-Agent', 'unmoor');
+          request.setHeaderParam('User-Agent', USER_AGENT);
           request.setSignal(AbortSignal.timeout(REQUEST_TIMEOUT_MILLISECONDS));
         },
       },

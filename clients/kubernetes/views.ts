@@ -1,5 +1,6 @@
 import type {
   V1Node,
+  V1ObjectMeta,
   V1PersistentVolume,
   V1PersistentVolumeSpec,
   V1Pod,
@@ -10,9 +11,12 @@ import type {
 import type { Attachment, Budget, Node, PersistentVolume, Pod } from '../../core/cluster.ts';
 import { MARKER_KEYS } from '../../core/markers.ts';
 import { instanceIdOf } from '../../core/retirement/identify.ts';
+import { USER_AGENT } from './connection.ts';
 
 const ZONE_LABEL = 'topology.kubernetes.io/zone';
 const ZONE_KEYS = [ZONE_LABEL, 'topology.ebs.csi.aws.com/zone', 'failure-domain.beta.kubernetes.io/zone'];
+
+type ManagedFields = Partial<Record<string, Partial<Record<string, object>>>>;
 
 export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
   const { namespace = '', name = '', annotations = {}, deletionTimestamp } = metadata;
@@ -75,12 +79,21 @@ export function toNode({ metadata = {}, spec = {}, status = {} }: V1Node): Node 
     // Whole, since a patch replaces the list and must give the others back as they were.
     taints: spec.taints ?? [],
     isCordoned: spec.unschedulable === true,
+    isCordonForeign: isCordonForeign(metadata),
     isReady: ready?.status === 'True',
     readinessChangedAt: (ready?.lastTransitionTime ?? metadata.creationTimestamp)?.getTime() ?? 0,
     kubeletVersion: status.nodeInfo?.kubeletVersion ?? '',
     mountedVolumeIds: (status.volumesInUse ?? []).map(idOf),
     attachedVolumeIds: (status.volumesAttached ?? []).map(({ name }) => idOf(name)),
   };
+}
+
+/** A field's manager is the client that last changed it. Those of long ago are merged under one name. */
+function isCordonForeign({ managedFields = [] }: V1ObjectMeta): boolean {
+  const managers = managedFields
+    .filter(({ fieldsV1 }) => (fieldsV1 as ManagedFields | undefined)?.['f:spec']?.['f:unschedulable'])
+    .map(({ manager }) => manager);
+  return managers.length > 0 && !managers.includes(USER_AGENT) && !managers.includes('ancient-changes');
 }
 
 export function toAttachment({ metadata = {}, spec, status }: V1VolumeAttachment): Attachment {

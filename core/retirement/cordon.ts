@@ -44,7 +44,7 @@ export function cordonPatch(node: Node, execution: string, now: Instant): NodePa
     format: 1,
     execution,
     at: now,
-    cordoned: !node.isCordoned || earlier?.cordoned === true,
+    cordoned: !node.isCordoned || (earlier?.cordoned === true && !node.isCordonForeign),
     excluded: exclude || earlier?.excluded === true,
     shielded: shield || earlier?.shielded === true,
   };
@@ -68,7 +68,8 @@ export function uncordonPatch(node: Node, execution: string): NodePatch | undefi
       labels: include ? { [EXCLUDE_FROM_LOAD_BALANCERS]: null } : {},
       annotations: { [RECORD]: null, ...(unshield && { [AUTOSCALER_SHIELD]: null }) },
     },
-    spec: record.cordoned ? { unschedulable: null } : {},
+    // Someone may have lifted the cordon, and set one of their own, between two looks.
+    spec: record.cordoned && !node.isCordonForeign ? { unschedulable: null } : {},
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Ids } from '../../aws/ids.ts';
 import type { Clock } from '../../clock.ts';
-import { type Kind, type ObjectOf, type Pod, type Ref, RESOURCES } from '../api.ts';
+import { type Kind, type Node, type ObjectOf, type Pod, type Ref, RESOURCES } from '../api.ts';
 import { admit } from './admission.ts';
 import { difference, merged, toTheSecond } from './json.ts';
 import { alreadyExists, failedPrecondition, notFound, staleVersion } from './status.ts';
@@ -70,7 +70,13 @@ export class Registry {
     return this.store.put(kind, object) as ObjectOf<K>;
   }
 
-  patch<K extends Kind>(kind: K, ref: Ref, patch: object, subresource?: 'status'): ObjectOf<K> {
+  patch<K extends Kind>(
+    kind: K,
+    ref: Ref,
+    patch: object,
+    subresource?: 'status',
+    manager = 'lab',
+  ): ObjectOf<K> {
     const current = this.read(kind, ref) as AnyObject;
     const { status, metadata = {}, ...rest } = patch as Submitted;
     const { resourceVersion, uid, labels, annotations, finalizers, ownerReferences } = metadata;
@@ -82,7 +88,9 @@ export class Registry {
     const changed = merged(current, change);
     if (changed === current) return current as ObjectOf<K>;
     validate(kind, changed, current);
-    return this.#save(kind, changed.spec === current.spec ? changed : nextGeneration(changed)) as ObjectOf<K>;
+    if (changed.spec === current.spec) return this.#save(kind, changed) as ObjectOf<K>;
+    const managed = kind === 'Node' ? withCordonManager(changed, current, manager) : changed;
+    return this.#save(kind, nextGeneration(managed)) as ObjectOf<K>;
   }
 
   update<K extends Kind>(kind: K, ref: Ref, object: object, subresource?: 'status'): ObjectOf<K> {
@@ -146,6 +154,14 @@ export function checkPreconditions(
     const mismatch = `the ${field} in the precondition (${expected}) does not match the ${field} in record (${actual})`;
     throw failedPrecondition(kind, metadata.name, `${mismatch}. The object might have been ${guess}`);
   }
+}
+
+/** Of `managedFields`, only who set a Node's cordon is modelled. */
+function withCordonManager(node: AnyObject, before: AnyObject, manager: string): AnyObject {
+  const isCordoned = (object: AnyObject) => (object as Node).spec?.unschedulable === true;
+  if (isCordoned(node) === isCordoned(before)) return node;
+  const entry = { manager, operation: 'Update', fieldsV1: { 'f:spec': { 'f:unschedulable': {} } } };
+  return { ...node, metadata: { ...node.metadata, managedFields: isCordoned(node) ? [entry] : undefined } };
 }
 
 function nextGeneration(object: AnyObject): AnyObject {

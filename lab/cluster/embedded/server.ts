@@ -42,7 +42,10 @@ export class Server {
       if (request.verb === 'patch' && headers['content-type'] !== MERGE_PATCH) {
         throw new StatusError(415, 'UnsupportedMediaType', `The embedded cluster takes only ${MERGE_PATCH}.`);
       }
-      return jsonReply(request.verb === 'create' ? 201 : 200, this.#route(request, user));
+      return jsonReply(
+        request.verb === 'create' ? 201 : 200,
+        this.#route(request, user, headers['user-agent']),
+      );
     } catch (error) {
       if (error instanceof StatusError) return jsonReply(error.status, error.body);
       throw error;
@@ -57,7 +60,7 @@ export class Server {
     }
   }
 
-  #route(request: ApiRequest, user: KubernetesUser): object {
+  #route(request: ApiRequest, user: KubernetesUser, manager: string | undefined): object {
     const { path, verb, resource = '', subresource, namespace, name, query } = request;
     if (/^\/version\/?$/.test(path)) return VERSION;
     if (resource === 'selfsubjectaccessreviews') return this.#review(bodyOf(request), user);
@@ -69,7 +72,7 @@ export class Server {
     if (query.dryRun !== undefined) throw notModelled('a dry run');
     return name === undefined
       ? this.#onCollection(kind, group, request)
-      : this.#onObject(kind, { name, namespace }, request);
+      : this.#onObject(kind, { name, namespace }, request, manager);
   }
 
   #onCollection(kind: Kind, group: string, request: ApiRequest): object {
@@ -101,7 +104,7 @@ export class Server {
     }
   }
 
-  #onObject(kind: Kind, ref: Ref, request: ApiRequest): object {
+  #onObject(kind: Kind, ref: Ref, request: ApiRequest, manager: string | undefined): object {
     const { verb, subresource, query, body } = request;
     const registry = this.#registry;
     if (kind === 'Pod' && subresource === 'eviction' && verb === 'create') {
@@ -119,7 +122,7 @@ export class Server {
       case 'get':
         return registry.read(kind, ref);
       case 'patch':
-        return registry.patch(kind, ref, bodyOf(request), subresource);
+        return registry.patch(kind, ref, bodyOf(request), subresource, manager);
       case 'update':
         return registry.update(kind, ref, bodyOf(request), subresource);
       case 'delete': {

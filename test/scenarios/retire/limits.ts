@@ -76,6 +76,24 @@ scenario("a retirement that stops leaves someone else's cordon, label and shield
 });
 
 scenario.onBoth(
+  'a cordon that someone lifted and set anew between two looks is theirs, and stays',
+  ONE_NODE,
+  async (s) => {
+    const [node] = s.nodes;
+    await guardedPod(s, 'app', node);
+    const before = await marksOn(s, node);
+    s.faults.lambda({
+      when: ({ task }) => task?.stateName === 'Undo',
+      times: 1,
+      effect: { holdBefore: () => s.operator.uncordon(node).then(() => s.operator.cordon(node)) },
+    });
+
+    expect(await s.retire(node, { drainTimeout: 1 }).failure()).toMatchObject({ error: 'DrainTimeout' });
+    expect(await marksOn(s, node)).toEqual({ ...before, isCordoned: true });
+  },
+);
+
+scenario.onBoth(
   'a grace period longer than drainTimeout is never shortened, and is named as the reason',
   ONE_NODE,
   async (s) => {
