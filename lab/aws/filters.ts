@@ -1,6 +1,6 @@
 import type { Tags } from './environment.ts';
 import { AwsError } from './service.ts';
-import { matchesWildcard } from './wildcard.ts';
+import { matcherOfAny } from './wildcard.ts';
 
 type Field<Item> = (item: Item) => readonly string[];
 
@@ -11,7 +11,8 @@ export function matcherFor<Item extends { readonly tags: Tags }>(
 ): (item: Item) => boolean {
   const tests = filters.map(({ Name, Values }) => {
     const field = fields[Name] ?? tagField(Name);
-    return (item: Item) => field(item).some((text) => Values.some((value) => matchesWildcard(value, text)));
+    const matches = matcherOfAny(Values);
+    return (item: Item) => field(item).some(matches);
   });
   return (item) => tests.every((test) => test(item));
 }
