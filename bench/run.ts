@@ -7,8 +7,8 @@ import { PART_NAMES, type PartName, PARTS } from './parts.ts';
 import { provenanceNow } from './provenance.ts';
 import type { PartResult, Results, Sizes } from './results.ts';
 
-/** The lab keeps every request and every state of a large roll. */
-const HEAP_MEGABYTES = 6144;
+/** The lab keeps every request and every state of a large roll, and makes much garbage that dies young. */
+const HEAP_FLAGS = ['--max-old-space-size=8192', '--max-semi-space-size=64'];
 
 /** Each part has a process to itself, so that one on the virtual clock cannot hold up one on the real clock. */
 export async function runParts(
@@ -35,7 +35,7 @@ export function inOrder(parts: Results['parts']): Results {
 
 async function runInProcess(name: PartName, sizes: Sizes): Promise<PartResult> {
   const child = fork(join(import.meta.dirname, 'part-process.ts'), {
-    execArgv: [...process.execArgv, `--max-old-space-size=${HEAP_MEGABYTES}`],
+    execArgv: [...process.execArgv, ...HEAP_FLAGS],
     stdio: ['ignore', process.stderr, 'inherit', 'ipc'],
   });
   let result: PartResult | undefined;
