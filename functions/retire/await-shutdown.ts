@@ -1,11 +1,9 @@
 import { UnmoorError } from '../../core/errors.ts';
-import { endOfHold } from '../../core/retirement/giving-up.ts';
 import { isBackFromPool, isReleased, subjectOf } from '../../core/retirement/state.ts';
 import { formatDuration, HOUR, MINUTE, plusSeconds, secondsBetween } from '../../core/time.ts';
 import { awaitsHook, phaseOf } from '../../core/vm.ts';
-import { despiteFaults } from '../shared/despite-faults.ts';
 import { autoScaling, ourAction } from '../shared/services.ts';
-import { findNode } from './shared/node.ts';
+import { lookForLateNode } from './shared/late-node.ts';
 import type { Pass } from './shared/pass.ts';
 import { retirementStage } from './shared/stage.ts';
 
@@ -17,10 +15,8 @@ const SLOW_SHUTDOWN_SECONDS = 15 * MINUTE;
 // Once a node is drained, or its deadline has come, its verdict does not depend on the cluster.
 export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
   const { state, now } = pass;
-  if (await mayHaveJoined(pass)) {
-    state.terminatingSince ??= state.terminatedAt;
-    return { next: 'AwaitTurn' };
-  }
+  const detour = await lookForLateNode(pass);
+  if (detour) return detour;
   const hadAnswered = state.hasAnswered;
   await answerHook(pass);
 
@@ -50,15 +46,6 @@ export const handler = retirementStage<'AwaitShutdown'>(async (pass) => {
     },
   };
 });
-
-/** An instance that had no Node can still join, and get pods, between the terminate call and its hook. */
-async function mayHaveJoined(pass: Pass): Promise<boolean> {
-  const { state, now, log } = pass;
-  if (state.node || state.hasAnswered || !state.group?.hook || endOfHold(state, now)) return false;
-  const hasLooked = await despiteFaults(log, 'look for a Node', () => findNode(pass).then(() => true));
-  // After a fault, the earlier stages look again, and keep the hook and its deadline meanwhile.
-  return !hasLooked || pass.state.node !== undefined;
-}
 
 /** The hook opens some time after the terminate call, so "no active action" may mean "not yet". */
 async function answerHook({ state }: Pass): Promise<void> {

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { scenario } from '../support/scenario.ts';
+import type { Scene } from '../support/scene.ts';
 import {
   closeBudget,
   drainers,
@@ -10,6 +11,15 @@ import {
   tagsFor,
   watchHooks,
 } from './steps.ts';
+
+function untilThirdInstance(s: Scene) {
+  return s.until('a third instance', () =>
+    s
+      .groupView()
+      .instances.slice(2)
+      .find(({ state }) => state === 'InService'),
+  );
+}
 
 scenario(
   'a planned retirement that a scale-in overtakes carries on as imposed, and is not undone',
@@ -136,12 +146,7 @@ scenario.onBoth('two nodes that get hooks together and share two tight budgets b
 scenario('an instance that never joined is let go without a wait', {}, async (s) => {
   s.onBoot(() => ({ bootSeconds: 'never' }));
   s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-  const stray = await s.until('a third instance', () =>
-    s
-      .groupView()
-      .instances.slice(2)
-      .find(({ state }) => state === 'InService'),
-  );
+  const stray = await untilThirdInstance(s);
   const hooks = watchHooks(s);
 
   const run = await impose(s, stray);
@@ -165,12 +170,7 @@ for (const [how, fails] of Object.entries({
     async (s) => {
       s.onBoot(() => ({ bootSeconds: 10 }));
       s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-      const late = await s.until('a third instance', () =>
-        s
-          .groupView()
-          .instances.slice(2)
-          .find(({ state }) => state === 'InService'),
-      );
+      const late = await untilThirdInstance(s);
       async function joinAndTakePod() {
         const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
         await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
@@ -196,12 +196,7 @@ scenario(
   async (s) => {
     s.onBoot(() => ({ bootSeconds: 10 }));
     s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-    const late = await s.until('a third instance', () =>
-      s
-        .groupView()
-        .instances.slice(2)
-        .find(({ state }) => state === 'InService'),
-    );
+    const late = await untilThirdInstance(s);
     async function joinAndTakePod() {
       const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
       await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
@@ -217,5 +212,27 @@ scenario(
     expect(result).toMatchObject({ outcome: 'clean', podsMoved: { count: 1 } });
     await s.until('its Node to be removed', () => !s.nodeOf(late));
     for (const node of s.nodes) expectInService(s, node);
+  },
+);
+
+scenario(
+  'the verdict on an instance with no Node waits for the cluster, but not past the deadline',
+  { group: { tags: tagsFor({ hookDeadline: '1m' }) }, declares: ['faults'] },
+  async (s) => {
+    s.onBoot(() => ({ bootSeconds: 'never' }));
+    s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
+    const stray = await untilThirdInstance(s);
+    const hooks = watchHooks(s);
+    s.faults.kubernetes({
+      when: ({ invocation }) => invocation?.task?.stateName === 'AwaitShutdown',
+      effect: { type: 'answer', status: 500 },
+    });
+
+    const run = await impose(s, stray);
+    await run.untilWaitingFor(/does not say whether it has joined/);
+    expect(hooks('completed')).toEqual([]);
+
+    expect(await run.result()).toMatchObject({ outcome: 'forced', forced: [{ reason: 'deadline' }] });
+    expect(run.stages.filter((stage) => stage === 'AwaitTurn')).toHaveLength(1);
   },
 );
