@@ -19,6 +19,13 @@ import {
 
 type Instance = { instanceId: string };
 
+async function stallInDrain(s: Scene) {
+  await holdDrain(s, s.nodes[0]);
+  const roll = s.upgrade({ all: true, ignoreBlockers: true });
+  await untilAnyDraining(s);
+  return roll;
+}
+
 const ENDINGS = {
   'someone terminates': (s: Scene, node: Instance) => s.scaleIn(node, { replace: true }),
   'gets a Spot warning': (s: Scene, node: Instance) => s.lab.account.ec2.interruptSpot(node.instanceId),
@@ -110,9 +117,7 @@ scenario(
   ONE_NODE,
   async (s) => {
     const before = shapeOf(s);
-    await holdDrain(s, s.nodes[0]);
-    const roll = s.upgrade({ all: true, ignoreBlockers: true });
-    await untilAnyDraining(s);
+    const roll = await stallInDrain(s);
     const [replacement] = await untilReplacementsReady(s);
 
     await s.scaleIn(replacement, { replace: true });
@@ -130,9 +135,7 @@ scenario(
   ONE_NODE,
   async (s) => {
     const before = shapeOf(s);
-    await holdDrain(s, s.nodes[0]);
-    const roll = s.upgrade({ all: true, ignoreBlockers: true });
-    await untilAnyDraining(s);
+    const roll = await stallInDrain(s);
     s.faults.aws({
       when: ({ action }) => action === 'TerminateInstanceInAutoScalingGroup',
       effect: 'hang',
