@@ -12,13 +12,20 @@ import {
   watchHooks,
 } from './steps.ts';
 
-function untilThirdInstance(s: Scene) {
+function launchThirdInstance(s: Scene, bootSeconds: number | 'never') {
+  s.onBoot(() => ({ bootSeconds }));
+  s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
   return s.until('a third instance', () =>
     s
       .groupView()
       .instances.slice(2)
       .find(({ state }) => state === 'InService'),
   );
+}
+
+async function joinAndTakePod(s: Scene, late: Awaited<ReturnType<typeof launchThirdInstance>>) {
+  const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
+  await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
 }
 
 scenario(
@@ -144,9 +151,7 @@ scenario.onBoth('two nodes that get hooks together and share two tight budgets b
 });
 
 scenario('an instance that never joined is let go without a wait', {}, async (s) => {
-  s.onBoot(() => ({ bootSeconds: 'never' }));
-  s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-  const stray = await untilThirdInstance(s);
+  const stray = await launchThirdInstance(s, 'never');
   const hooks = watchHooks(s);
 
   const run = await impose(s, stray);
@@ -168,17 +173,14 @@ for (const [how, fails] of Object.entries({
     `an instance that joins between the terminate call and its hook is drained first, ${how}`,
     { declares: ['faults'] },
     async (s) => {
-      s.onBoot(() => ({ bootSeconds: 10 }));
-      s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-      const late = await untilThirdInstance(s);
-      async function joinAndTakePod() {
-        const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
-        await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
+      const late = await launchThirdInstance(s, 10);
+      async function beforeTheVerdict() {
+        await joinAndTakePod(s, late);
         if (fails) s.faults.kubernetes({ effect: { type: 'answer', status: 500 }, times: 1 });
       }
       s.faults.lambda({
         when: ({ task }) => task?.stateName === 'AwaitShutdown',
-        effect: { holdBefore: joinAndTakePod },
+        effect: { holdBefore: beforeTheVerdict },
         times: 1,
       });
 
@@ -194,16 +196,10 @@ scenario(
   'an instance that joins after its event, but before its verdict, is drained like any other',
   {},
   async (s) => {
-    s.onBoot(() => ({ bootSeconds: 10 }));
-    s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-    const late = await untilThirdInstance(s);
-    async function joinAndTakePod() {
-      const { metadata } = await s.until('the instance to join', () => s.nodeOf(late));
-      await s.workloads.barePod('late', { on: { ...late, name: metadata.name } });
-    }
+    const late = await launchThirdInstance(s, 10);
     s.faults.lambda({
       when: ({ task }) => task?.stateName === 'Terminate',
-      effect: { holdBefore: joinAndTakePod },
+      effect: { holdBefore: () => joinAndTakePod(s, late) },
       times: 1,
     });
 
@@ -219,9 +215,7 @@ scenario(
   'the verdict on an instance with no Node waits for the cluster, but not past the deadline',
   { group: { tags: tagsFor({ hookDeadline: '1m' }) }, declares: ['faults'] },
   async (s) => {
-    s.onBoot(() => ({ bootSeconds: 'never' }));
-    s.lab.account.autoScaling.updateGroup(s.group, { desiredCapacity: 3 });
-    const stray = await untilThirdInstance(s);
+    const stray = await launchThirdInstance(s, 'never');
     const hooks = watchHooks(s);
     s.faults.kubernetes({
       when: ({ invocation }) => invocation?.task?.stateName === 'AwaitShutdown',

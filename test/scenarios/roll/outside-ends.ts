@@ -10,6 +10,7 @@ import {
   holdDrain,
   inService,
   ONE_NODE,
+  rollUntilDraining,
   shapeOf,
   signal,
   survivors,
@@ -18,13 +19,6 @@ import {
 } from './steps.ts';
 
 type Instance = { instanceId: string };
-
-async function stallInDrain(s: Scene) {
-  await holdDrain(s, s.nodes[0]);
-  const roll = s.upgrade({ all: true, ignoreBlockers: true });
-  await untilAnyDraining(s);
-  return roll;
-}
 
 const ENDINGS = {
   'someone terminates': (s: Scene, node: Instance) => s.scaleIn(node, { replace: true }),
@@ -116,8 +110,7 @@ scenario(
   'a roll that stops takes back the successor of a replacement that ended in mid-drain',
   ONE_NODE,
   async (s) => {
-    const before = shapeOf(s);
-    const roll = await stallInDrain(s);
+    const { before, roll } = await rollUntilDraining(s);
     const [replacement] = await untilReplacementsReady(s);
 
     await s.scaleIn(replacement, { replace: true });
@@ -134,8 +127,7 @@ scenario(
   'an extra instance whose end could not lower the capacity has its successor taken back',
   ONE_NODE,
   async (s) => {
-    const before = shapeOf(s);
-    const roll = await stallInDrain(s);
+    const { before, roll } = await rollUntilDraining(s);
     s.faults.aws({
       when: ({ action }) => action === 'TerminateInstanceInAutoScalingGroup',
       effect: 'hang',

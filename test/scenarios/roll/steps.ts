@@ -58,6 +58,22 @@ export async function untilDraining(s: Scene, node: GroupNode, attempt = 0): Pro
   return retirement;
 }
 
+/** Starts a roll, and waits until it has made every change that it will have to undo. */
+export async function rollUntilDraining(s: Scene) {
+  const [node] = s.nodes;
+  const before = shapeOf(s);
+  const release = await holdDrain(s, node);
+  publishVersion(s);
+  const roll = s.upgrade({ outdatedTaint: 'NoSchedule', ignoreBlockers: true });
+  const retirement = await untilDraining(s, node);
+
+  expect(shapeOf(s)).toMatchObject({ maxSize: 2, desiredCapacity: 2, suspendedProcesses: ['AZRebalance'] });
+  expect(await marksOn(s, node)).toEqual(
+    expect.arrayContaining(['cordon', 'unmoor.dev/outdated:NoSchedule']),
+  );
+  return { before, release, roll, retirement };
+}
+
 /** For when any of `nodes` may be the next. */
 export async function untilAnyDraining(s: Scene, nodes = s.nodes): Promise<GroupNode> {
   const node = await s.until('the roll to start on a node', () =>

@@ -1,6 +1,5 @@
 import { expect } from 'vitest';
 import { scenario } from '../support/scenario.ts';
-import type { Scene } from '../support/scene.ts';
 import {
   callsOf,
   cancel,
@@ -10,8 +9,8 @@ import {
   holdDrain,
   inService,
   leaseOf,
-  marksOn,
   publishVersion,
+  rollUntilDraining,
   shapeOf,
   signal,
   survivors,
@@ -19,22 +18,6 @@ import {
 } from './steps.ts';
 
 const AT_ITS_MAXIMUM = { group: { desiredCapacity: 1, maxSize: 1 } };
-
-/** Starts a roll, and waits until it has made every change that it will have to undo. */
-async function rollUntilDraining(s: Scene) {
-  const [node] = s.nodes;
-  const before = shapeOf(s);
-  const release = await holdDrain(s, node);
-  publishVersion(s);
-  const roll = s.upgrade({ outdatedTaint: 'NoSchedule', ignoreBlockers: true });
-  const retirement = await untilDraining(s, node);
-
-  expect(shapeOf(s)).toMatchObject({ maxSize: 2, desiredCapacity: 2, suspendedProcesses: ['AZRebalance'] });
-  expect(await marksOn(s, node)).toEqual(
-    expect.arrayContaining(['cordon', 'unmoor.dev/outdated:NoSchedule']),
-  );
-  return { before, release, roll, retirement };
-}
 
 scenario(
   'a roll puts back the maximum that it raised, and resumes rebalancing',
