@@ -1,3 +1,4 @@
+import { WORKING_STAGES } from '../../core/retirement/stages.ts';
 import type { Dice } from '../dice.ts';
 import type { Cue } from './plan.ts';
 
@@ -7,15 +8,6 @@ export function drawCue(dice: Dice, { isRolled }: { isRolled: boolean }): Cue {
   const stage =
     isRolled && dice.chance(0.4)
       ? dice.oneOf('Lock', 'Prepare', 'Advance', 'Advance', 'Restore')
-      : dice.oneOf(
-          'Identify',
-          'AwaitTurn',
-          'Cordon',
-          'Drain',
-          'AwaitDetach',
-          'Terminate',
-          'AwaitShutdown',
-          'Release',
-        );
+      : dice.oneOf('Identify', ...WORKING_STAGES);
   return { stage, after: dice.upTo(dice.oneOf(0, 1, 3)) };
 }

@@ -16,11 +16,11 @@ const targetSchema = z
 export function recordAwsCalls(recorders: Recorders): Call[] {
   const { account, inventory, runs } = recorders;
   const calls: Call[] = [];
-  const knowsGroup = new WeakMap<Invocation, boolean>();
+  const sight = new WeakMap<Invocation, 'blind' | 'has-read-group'>();
   account.onCall(({ time, service, action, input, roleArn, invocation, outcome, error }) => {
-    if (invocation && action.startsWith('Describe') && !knowsGroup.get(invocation)) {
-      if (outcome !== 'ok') knowsGroup.set(invocation, false);
-      else if (action === 'DescribeAutoScalingGroups') knowsGroup.set(invocation, true);
+    if (invocation && action.startsWith('Describe') && sight.get(invocation) !== 'has-read-group') {
+      if (outcome !== 'ok') sight.set(invocation, 'blind');
+      else if (action === 'DescribeAutoScalingGroups') sight.set(invocation, 'has-read-group');
     }
     const isChange = service === 'autoscaling' && !action.startsWith('Describe');
     const isRefused = DENIALS.includes(error?.code ?? '');
@@ -30,8 +30,8 @@ export function recordAwsCalls(recorders: Recorders): Call[] {
     const group = target.AutoScalingGroupName ?? inventory.groupOf(target.InstanceId);
     const run = runNameOf(invocation);
     // Recover follows a stage that failed, perhaps before it could ask.
-    const isBlind =
-      invocation !== undefined && !(knowsGroup.get(invocation) ?? invocation.task?.stateName !== 'Recover');
+    const seen = invocation && sight.get(invocation);
+    const isBlind = seen ? seen === 'blind' : invocation?.task?.stateName === 'Recover';
     const hadEffect = outcome === 'ok' || (outcome === 'reply-lost' && !error);
     calls.push({
       time,
